@@ -1,0 +1,63 @@
+//! The `dagfit` command.
+
+mod history;
+mod htcondor;
+mod lab;
+mod operate;
+mod site;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Predicts how many machines a workflow should ask for.
+#[derive(Debug, Parser)]
+#[command(name = "dagfit", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Htcondor(htcondor::Command),
+    #[command(flatten)]
+    Site(site::Command),
+    #[command(flatten)]
+    History(history::Command),
+    #[command(flatten)]
+    Operate(operate::Command),
+    #[command(flatten)]
+    Lab(lab::Command),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Htcondor(command) => command.run(),
+            Self::Site(command) => command.run(),
+            Self::History(command) => command.run(),
+            Self::Operate(command) => command.run(),
+            Self::Lab(command) => command.run(),
+        }
+    }
+}
+
+/// Exits 0 for an answer and 1 for bad input. clap exits 2 for bad usage.
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if reader_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("dagfit: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether the output was piped to something, such as `head`, that has seen enough.
+fn reader_left(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|e| e.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,1 @@
+//! The generators, training and experiments of Huang's dissertation.

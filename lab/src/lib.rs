@@ -1,0 +1,5 @@
+//! Generators, training, replay and the papers' experiments. Never linked into a plugin.
+
+pub mod huang;
+pub mod replay;
+pub mod selection;

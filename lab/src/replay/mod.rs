@@ -1,0 +1,1 @@
+//! What dagfit would have done on a site's past.

@@ -1,0 +1,178 @@
+//! The admin's rules: one TOML file, in which every key has a default and no key is unknown.
+
+mod directives;
+pub mod history;
+pub mod htcondor;
+mod rule;
+pub mod selection;
+pub mod slurm;
+mod terms;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::site::NodeClass;
+use crate::source::Source;
+use crate::units::{Fraction, Seconds, Slots};
+use crate::{Error, Result};
+
+pub use directives::{Directives, Goal, ModelChoice, Trade};
+pub use rule::{Requester, Rule};
+pub use terms::{Standing, Terms, Tolerance};
+
+/// The version of the policy format that this build reads.
+const VERSION: u32 = 1;
+
+/// What dagfit does with its decisions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Decide nothing.
+    Off,
+    /// Decide and record, but change nothing.
+    #[default]
+    Observe,
+    Enforce,
+}
+
+/// Where the count comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Predictor {
+    /// The model's guess, corrected by simulating the real workflow.
+    #[default]
+    Verified,
+    /// The dissertation's regression alone. The slowdown is then not bounded.
+    Model,
+}
+
+/// An admin's policy. [`Policy::default`] is the policy of an empty file.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    keys: Keys,
+    path: Option<PathBuf>,
+}
+
+/// The keys of the policy file. `docs/policy.md` describes each.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    pub version: u32,
+    pub mode: Mode,
+    pub predictor: Predictor,
+    /// The expected slowdown allowed.
+    pub slowdown: Fraction,
+    /// The slowdown allowed in a bad case, where runtimes are uncertain.
+    pub bad_slowdown: Fraction,
+    /// The most that a user's own `#DAGFIT` lines may slow their workflow.
+    pub max_user_slowdown: Fraction,
+    pub trade: Option<Trade>,
+    /// The most host-hours, at the site's prices if it has any, that a workflow may cost.
+    pub budget: Option<f64>,
+    pub min_slots: Slots,
+    pub max_slots: Option<Slots>,
+    /// Workflows with fewer tasks are left alone.
+    pub min_tasks: u64,
+    /// Machines slower than this share of the fastest class are avoided.
+    pub speed_floor: Fraction,
+    /// Whether `#DAGFIT off` is honoured.
+    pub allow_opt_out: bool,
+    /// The share of users who are treated. The others are the control group, and are observed.
+    pub rollout: Fraction,
+    /// Whether the user is told of a rewrite.
+    pub notify: bool,
+    /// How long planning may hold up a submission.
+    pub plan_timeout: Seconds,
+    pub plan_memory: crate::units::Bytes,
+    pub site_file: Option<PathBuf>,
+    pub model_file: Option<PathBuf>,
+    pub history: history::History,
+    pub htcondor: htcondor::Htcondor,
+    pub slurm: slurm::Slurm,
+    pub broker: selection::Broker,
+    pub urgency: selection::Urgency,
+    #[serde(rename = "model")]
+    pub models: Vec<selection::DeclaredModel>,
+    #[serde(rename = "class")]
+    pub classes: Vec<NodeClass>,
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            mode: Mode::default(),
+            predictor: Predictor::default(),
+            slowdown: Fraction(0.02),
+            bad_slowdown: Fraction(0.05),
+            max_user_slowdown: Fraction(1.0),
+            trade: None,
+            budget: None,
+            min_slots: Slots(1),
+            max_slots: None,
+            min_tasks: 0,
+            // Huang's default heterogeneity of 0.3 (VII.1).
+            speed_floor: Fraction(0.7),
+            allow_opt_out: true,
+            rollout: Fraction(1.0),
+            notify: true,
+            plan_timeout: Seconds(10.0),
+            plan_memory: crate::units::Bytes(4 << 30),
+            site_file: None,
+            model_file: None,
+            history: Default::default(),
+            htcondor: Default::default(),
+            slurm: Default::default(),
+            broker: Default::default(),
+            urgency: Default::default(),
+            models: Vec::new(),
+            classes: Vec::new(),
+            rules: Vec::new(),
+        }
+    }
+}
+
+impl Policy {
+    /// Reads a policy file. The error names the line, and for a misspelt key the nearest valid one.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse(&Source::open(path)?)
+    }
+
+    #[doc(hidden)]
+    pub fn parse(source: &Source) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<u32>,
+        }
+        // Checked first, because a newer file is likely to hold keys that are unknown here.
+        if let Some(version) = source.toml::<Versioned>()?.version.filter(|&v| v != VERSION) {
+            let cause = format!("policy version {version}; this dagfit reads version {VERSION}");
+            return Err(Error::in_file(source.path(), cause));
+        }
+        Ok(Self { keys: source.toml()?, path: Some(source.path().to_owned()) })
+    }
+
+    #[doc(hidden)]
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    #[doc(hidden)]
+    pub fn keys_mut(&mut self) -> &mut Keys {
+        &mut self.keys
+    }
+
+    /// The file that the policy came from.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// A path from the policy file, which if relative starts from that file's folder.
+    #[doc(hidden)]
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.path().and_then(Path::parent).unwrap_or(Path::new("")).join(path)
+    }
+}

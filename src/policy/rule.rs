@@ -1,0 +1,54 @@
+//! `[[rule]]`: other terms for some users, groups, accounts, partitions or QOS.
+
+use serde::Deserialize;
+
+use super::{Mode, Trade};
+use crate::units::{Fraction, Slots};
+
+/// Who submits, and where to. What the batch system does not tell is left empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Requester {
+    pub user: String,
+    pub groups: Vec<String>,
+    pub account: Option<String>,
+    pub partitions: Vec<String>,
+    pub qos: Option<String>,
+}
+
+/// A rule applies when each of its non-empty lists names the requester. The first such rule wins.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
+    pub name: Option<String>,
+
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
+    pub accounts: Vec<String>,
+    pub partitions: Vec<String>,
+    pub qos: Vec<String>,
+
+    pub exempt: bool,
+    pub mode: Option<Mode>,
+    pub slowdown: Option<Fraction>,
+    pub bad_slowdown: Option<Fraction>,
+    pub trade: Option<Trade>,
+    pub budget: Option<f64>,
+    pub min_slots: Option<Slots>,
+    pub max_slots: Option<Slots>,
+    pub speed_floor: Option<Fraction>,
+    pub allow_opt_out: Option<bool>,
+    pub notify: Option<bool>,
+}
+
+impl Rule {
+    pub(super) fn applies_to(&self, who: &Requester) -> bool {
+        let admits = |listed: &[String], given: &[String]| {
+            listed.is_empty() || given.iter().any(|name| listed.contains(name))
+        };
+        admits(&self.users, std::slice::from_ref(&who.user))
+            && admits(&self.groups, &who.groups)
+            && admits(&self.accounts, who.account.as_slice())
+            && admits(&self.partitions, &who.partitions)
+            && admits(&self.qos, who.qos.as_slice())
+    }
+}

@@ -1,0 +1,1 @@
+//! Huang's regression models.

@@ -1,0 +1,1 @@
+//! Slurm batch scripts, and the task runners in them.

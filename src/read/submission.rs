@@ -1,0 +1,141 @@
+//! What reading a user's file yields, whatever its format.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::policy::Directives;
+use crate::request::slurm::{Farm, SlurmRequest};
+use crate::units::Slots;
+use crate::workflow::Workflow;
+
+use super::dagman::DagFacts;
+
+/// The languages that a workflow can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Dagman,
+    /// An HTCondor submit file on its own.
+    Submit,
+    /// A Slurm batch script.
+    Sbatch,
+    Makeflow,
+    /// pegasus-mpi-cluster's `TASK` and `EDGE` lines.
+    Pmc,
+    /// One command a line, as disBatch and TACC launcher read.
+    Tasklist,
+    Wfformat,
+    Dax,
+    /// Pegasus 5 YAML.
+    Pegasus,
+    Dot,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A submission, as far as its files tell.
+#[derive(Clone, Debug)]
+pub struct Submission {
+    /// The file that holds the tasks: for a batch script, the one that its runner reads.
+    /// A runtime table and the logs of an earlier run are looked for beside it.
+    pub path: PathBuf,
+    pub format: Format,
+    /// The work that is still to run. `None` if it cannot be known yet; `obstacle` says why.
+    pub workflow: Option<Workflow>,
+    /// The graph as its own tool counts it, where that differs from the tasks.
+    pub raw: Option<RawGraph>,
+    /// Why the request must stay as it is, even though the files are valid.
+    pub obstacle: Option<Obstacle>,
+    /// The user's own limit on all that runs at once. It is also among the workflow's throttles.
+    pub user_limit: Option<Slots>,
+    pub directives: Directives,
+    pub target: Target,
+    pub warnings: Vec<Error>,
+}
+
+impl Submission {
+    /// A workflow that belongs to no batch system.
+    pub fn of(path: impl Into<PathBuf>, format: Format, workflow: Workflow) -> Self {
+        Self { workflow: Some(workflow), ..Self::empty(path, format) }
+    }
+
+    /// A valid file whose tasks cannot be counted.
+    pub fn unknown(path: impl Into<PathBuf>, format: Format, obstacle: Obstacle) -> Self {
+        Self { obstacle: Some(obstacle), ..Self::empty(path, format) }
+    }
+
+    fn empty(path: impl Into<PathBuf>, format: Format) -> Self {
+        Self {
+            path: path.into(),
+            format,
+            workflow: None,
+            raw: None,
+            obstacle: None,
+            user_limit: None,
+            directives: Directives::default(),
+            target: Target::Any,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// The batch system that a submission is written for, with what only that system needs to know.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Any,
+    Htcondor(DagFacts),
+    /// `farm` is `None` unless a task runner was positively recognised.
+    Slurm {
+        request: Box<SlurmRequest>,
+        farm: Option<Farm>,
+    },
+}
+
+/// Nodes and edges as written, whether or not they need a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RawGraph {
+    pub nodes: u64,
+    pub edges: u64,
+}
+
+/// A reason to leave a request unchanged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub kind: ObstacleKind,
+    /// A clause for the user, naming file and line where there is one.
+    pub reason: String,
+    /// What the user could change so that the job can be sized.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ObstacleKind {
+    /// A list, sub-DAG or submit file does not exist yet, or comes from a command.
+    UnknownCount,
+    /// Something that runs earlier could rewrite a file that was counted.
+    MayBeRewritten,
+    /// A construct that could change the work, and that the reader does not follow.
+    NotUnderstood,
+    /// The job needs the size that it asked for: MPI, a literal rank count, a node list.
+    Rigid,
+    /// An ordinary job, with no task runner in it.
+    NotAWorkflow,
+}
+
+impl Obstacle {
+    pub fn new(kind: ObstacleKind, reason: impl ToString) -> Self {
+        Self { kind, reason: reason.to_string(), advice: None }
+    }
+
+    pub fn advising(self, advice: impl ToString) -> Self {
+        Self { advice: Some(advice.to_string()), ..self }
+    }
+}

@@ -1,0 +1,3 @@
+//! What a user asks a batch system for, in the batch system's own terms but free of its ABI.
+
+pub mod slurm;

@@ -1,0 +1,72 @@
+//! A Slurm request, and how a task runner turns the allocation into places to run tasks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
+
+/// The options of one `sbatch`, from its script and command line or from slurmctld's descriptor.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SlurmRequest {
+    pub nodes: Option<Nodes>,
+    pub tasks: Option<Slots>,
+    pub tasks_per_node: Option<Slots>,
+    pub cpus_per_task: Option<Cores>,
+    pub memory_per_node: Option<Bytes>,
+    pub memory_per_cpu: Option<Bytes>,
+    pub exclusive: bool,
+    /// `None` if the user gave none, so that the partition's default applies.
+    pub time_limit: Option<Seconds>,
+    /// Empty for the default partition.
+    pub partitions: Vec<String>,
+    pub account: Option<String>,
+    pub qos: Option<String>,
+    pub job_name: Option<String>,
+    /// The user's own `--constraint` or `--prefer`.
+    pub constraint: Option<String>,
+    /// The text of `--array`.
+    pub array: Option<String>,
+    /// Whether the job waits for another, which could rewrite its files.
+    pub has_dependency: bool,
+    pub nice: Option<i32>,
+    /// An option that pins the size, such as a node list, a range or a heterogeneous job.
+    pub pinned_by: Option<String>,
+}
+
+/// A program that spreads many tasks over whatever allocation it finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Runner {
+    Makeflow,
+    PegasusMpiCluster,
+    GnuParallel,
+    Disbatch,
+    Launcher,
+    SrunLoop,
+    /// Any other, vouched for by `#DAGFIT workflow=FILE`.
+    Declared,
+}
+
+/// How a recognised runner uses its allocation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Farm {
+    pub runner: Runner,
+    pub packing: Packing,
+    /// Slurm tasks that run no work, such as pegasus-mpi-cluster's master rank.
+    pub reserved_tasks: Slots,
+    /// Whether task `i` is bound to worker `i mod n` beforehand, not handed to the next free one.
+    pub dealt_in_turn: bool,
+}
+
+/// What limits the work that runs at once on one node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Packing {
+    /// Each Slurm task runs one piece of work at a time.
+    OnePerTask,
+    /// Each node runs one piece of work at a time.
+    OnePerNode,
+    /// One piece of work for each Slurm task, as long as the node's cores and memory last.
+    OnePerTaskWithinNode,
+    /// Each Slurm task is a worker that runs as much as fits its cores and memory.
+    /// `None` stands for what the request gives a task.
+    Worker { cores: Option<Cores>, memory: Option<Bytes> },
+}

@@ -1,0 +1,1 @@
+//! The list schedulers of the papers.

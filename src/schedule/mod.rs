@@ -1,0 +1,3 @@
+//! Heuristics that plan a schedule, and the simulator of the dispatchers that run one.
+
+pub mod heuristic;

@@ -1,0 +1,1 @@
+//! Which machines: group search, brokers and urgency.

@@ -1,0 +1,1 @@
+//! The generic resource specification and its translations.

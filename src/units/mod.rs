@@ -1,0 +1,168 @@
+//! Quantities that must not be mixed up, and the ways people write them.
+
+mod parse;
+
+use std::fmt;
+use std::ops::{Add, Div, Mul, Sub};
+
+use serde::{Deserialize, Serialize};
+
+pub use parse::UnitError;
+
+macro_rules! count {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub u32);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+count! {
+    /// Places where one task can run: HTCondor slots, Slurm tasks, or the papers' hosts.
+    Slots
+}
+count! {
+    /// Processor cores.
+    Cores
+}
+count! {
+    /// Whole machines.
+    Nodes
+}
+
+/// A duration. Written `90`, `1.5h`, `1h30m`, `01:30:00` or `2-12:00:00`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+#[serde(transparent)]
+pub struct Seconds(pub f64);
+
+/// An amount of data. Written `512`, `4GB` (powers of ten) or `4GiB` (powers of two).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(transparent)]
+pub struct Bytes(pub u64);
+
+/// Bytes per second. Written `125MB/s` or `10Gbit/s`.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize)]
+#[serde(transparent)]
+pub struct Bandwidth(pub f64);
+
+/// A share of something, where 1.0 is the whole. Written `2%` or `0.02`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+#[serde(transparent)]
+pub struct Fraction(pub f64);
+
+impl Seconds {
+    /// No time at all.
+    pub const ZERO: Self = Self(0.0);
+}
+
+impl Bytes {
+    /// The "megabytes" of both batch systems, which are powers of two.
+    pub const fn from_mebibytes(mebibytes: u64) -> Self {
+        Self(mebibytes.saturating_mul(1 << 20))
+    }
+
+    /// The size in the batch systems' "megabytes", rounded up.
+    pub const fn mebibytes(self) -> u64 {
+        self.0.div_ceil(1 << 20)
+    }
+}
+
+impl Bandwidth {
+    /// The 10 Gbit/s by which Huang turns file sizes into seconds (III.1.1).
+    pub const REFERENCE: Self = Self(1.25e9);
+}
+
+impl Add for Seconds {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Sub for Seconds {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl Mul<f64> for Seconds {
+    type Output = Self;
+    fn mul(self, factor: f64) -> Self {
+        Self(self.0 * factor)
+    }
+}
+
+impl Div<Bandwidth> for Bytes {
+    type Output = Seconds;
+    fn div(self, bandwidth: Bandwidth) -> Seconds {
+        Seconds(self.0 as f64 / bandwidth.0)
+    }
+}
+
+/// `value` with at most `decimals` places and no trailing zeros.
+fn trimmed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    let text = if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
+    if text == "-0" { "0" } else { text }.to_owned()
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = self.0.round() as u64;
+        let minutes = (self.0 / 60.0).round() as u64;
+        f.pad(&match whole {
+            0..60 => format!("{}s", trimmed(self.0, if self.0 < 10.0 { 2 } else { 1 })),
+            60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+            _ => format!("{}h{:02}m", minutes / 60, minutes % 60),
+        })
+    }
+}
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+        let power = (self.0.max(1).ilog2() as usize / 10).min(UNITS.len() - 1);
+        let scaled = self.0 as f64 / (1u64 << (10 * power)) as f64;
+        f.pad(&format!("{}{}", trimmed(scaled, 1), UNITS[power]))
+    }
+}
+
+impl fmt::Display for Bandwidth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}MB/s", trimmed(self.0 / 1e6, 3)))
+    }
+}
+
+impl fmt::Display for Fraction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}%", trimmed(self.0 * 100.0, 2)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_print_in_their_two_largest_units() {
+        let printed = [0.25, 42.0, 59.7, 3599.0, 7170.0].map(|s| Seconds(s).to_string());
+        assert_eq!(printed, ["0.25s", "42s", "1m00s", "59m59s", "2h00m"]);
+    }
+
+    #[test]
+    fn fractions_and_sizes_drop_trailing_zeros() {
+        assert_eq!(Fraction(0.02).to_string(), "2%");
+        assert_eq!(Fraction(0.001).to_string(), "0.1%");
+        assert_eq!(Fraction(1.0).to_string(), "100%");
+        assert_eq!(Bytes::from_mebibytes(1536).to_string(), "1.5GiB");
+    }
+}

@@ -1,0 +1,4 @@
+//! Versioned formats that cross a process.
+
+pub mod profile;
+pub mod snapshot;

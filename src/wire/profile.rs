@@ -1,0 +1,1 @@
+//! What the SPANK plugin tells slurmctld about a job.

@@ -1,0 +1,1 @@
+//! What the plugins know of one user's history.

@@ -1,0 +1,1 @@
+//! A live HTCondor pool on loopback.
