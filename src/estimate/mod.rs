@@ -1,8 +1,13 @@
 //! Runtimes from hints and history, with their uncertainty and their source.
 
+mod sources;
+
 use serde::{Deserialize, Serialize};
 
+use crate::units::{Bytes, Fraction, Seconds};
 use crate::workflow::Workflow;
+
+pub use sources::{Lookup, Sources};
 
 /// Where runtimes come from, from the least to the most trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,5 +62,30 @@ impl Runtimes {
             source: if complete { RuntimeSource::Hints } else { RuntimeSource::Shape },
             evidence: format!("{hinted} of {} tasks have a runtime", workflow.task_count()),
         }
+    }
+}
+
+/// What is known of how a workflow will run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    pub runtimes: Runtimes,
+    /// Why the request must not shrink: the workflow's last run hit its time limit.
+    pub timed_out: Option<String>,
+    /// The share of past attempts that failed.
+    pub failure_rate: Option<Fraction>,
+    /// The usual time from a task's submission to its start when a slot is free.
+    pub dispatch_delay: Option<Seconds>,
+    /// The mean of what a task has moved to and from the submit machine.
+    pub bytes_per_task: Option<Bytes>,
+}
+
+/// Estimates the runtimes of `workflow`. The same inputs always give the same scenarios.
+pub fn runtimes(workflow: &Workflow, _sources: &Sources) -> Estimate {
+    Estimate {
+        runtimes: Runtimes::from_hints(workflow),
+        timed_out: None,
+        failure_rate: None,
+        dispatch_delay: None,
+        bytes_per_task: None,
     }
 }
