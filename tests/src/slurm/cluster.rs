@@ -1,0 +1,209 @@
+//! Starting and stopping the daemons, and the admin's view of them.
+
+use std::fs::{self, Permissions};
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use super::User;
+use crate::artefacts::{built, repository, stdout_of};
+
+/// What a cluster is started with. By default: both plugins, no policy file, 8 nodes a class.
+#[must_use]
+pub struct ClusterBuilder {
+    policy: Option<String>,
+    conf: Vec<String>,
+    files: Vec<(String, String)>,
+    per_class: u32,
+    runs_jobs: bool,
+    job_submit: Option<&'static str>,
+    spank: bool,
+}
+
+impl ClusterBuilder {
+    /// The text of `dagfit.toml`.
+    pub fn policy(self, policy: &str) -> Self {
+        Self { policy: Some(policy.into()), ..self }
+    }
+
+    /// Adds a line to `slurm.conf`.
+    pub fn conf(mut self, line: &str) -> Self {
+        self.conf.push(line.into());
+        self
+    }
+
+    /// Adds a file beside `slurm.conf`.
+    pub fn file(mut self, name: &str, text: &str) -> Self {
+        self.files.push((name.into(), text.into()));
+        self
+    }
+
+    pub fn nodes_per_class(self, per_class: u32) -> Self {
+        Self { per_class, ..self }
+    }
+
+    /// Starts no slurmd, which is much cheaper. Jobs are accepted but never start.
+    pub fn queue_only(self) -> Self {
+        Self { runs_jobs: false, ..self }
+    }
+
+    pub fn without_plugins(self) -> Self {
+        Self { job_submit: None, spank: false, ..self }
+    }
+
+    /// Loads job_submit/lua with this script in place of job_submit/dagfit.
+    pub fn job_submit_lua(self, script: &str) -> Self {
+        Self { job_submit: Some("lua"), ..self.file("job_submit.lua", script) }
+    }
+
+    pub fn start(mut self) -> Cluster {
+        let folder = tempfile::Builder::new().prefix("dagfit-slurm-").tempdir_in("/tmp");
+        let folder = folder.expect("/tmp is writable").keep();
+        fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+        if let Some(plugin) = self.job_submit {
+            self.conf.push(format!("JobSubmitPlugins={plugin}"));
+            install_plugins(&folder.join("plugins"));
+        }
+        if self.spank {
+            let line = format!("optional {}/plugins/spank_dagfit.so\n", folder.display());
+            self.files.push(("plugstack.conf".into(), line));
+        }
+        self.files.extend(self.policy.map(|policy| ("dagfit.toml".into(), policy)));
+        for (name, text) in &self.files {
+            publish(&folder, name, text);
+        }
+
+        // In a group of its own, the script outlives an interrupted test and still cleans up.
+        let mut keeper = (script("serve", &folder).process_group(0))
+            .env("EXTRA_CONF", self.conf.join("\n"))
+            .env("PER_CLASS", self.per_class.to_string())
+            .env("SLURMD", if self.runs_jobs { "yes" } else { "no" })
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(fs::File::create(folder.join("script.err")).unwrap())
+            .spawn()
+            .expect("the test bed's script starts");
+        let mut greeting = String::new();
+        BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut greeting).unwrap();
+        let cluster = Cluster { folder, keeper };
+        assert!(greeting.starts_with("Slurm is up"), "{}", cluster.read("script.err"));
+        cluster
+    }
+}
+
+/// Running daemons. They stop when this is dropped or, if it is in a static, with the process.
+pub struct Cluster {
+    folder: PathBuf,
+    keeper: Child,
+}
+
+impl Cluster {
+    pub fn builder() -> ClusterBuilder {
+        ClusterBuilder {
+            policy: None,
+            conf: Vec::new(),
+            files: Vec::new(),
+            per_class: 8,
+            runs_jobs: true,
+            job_submit: Some("dagfit"),
+            spank: true,
+        }
+    }
+
+    /// A file beside `slurm.conf`, such as `dagfit.toml` or `log/jobcomp.txt`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    /// The text of a file beside `slurm.conf`; empty if there is none.
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    /// Replaces a file beside `slurm.conf`. `@DIR@` in the text stands for that folder.
+    pub fn write(&self, name: &str, text: &str) {
+        publish(&self.folder, name, text);
+    }
+
+    pub fn set_policy(&self, policy: &str) {
+        self.write("dagfit.toml", policy);
+    }
+
+    pub fn controller_log(&self) -> String {
+        self.read("log/slurmctld.log")
+    }
+
+    pub fn controller_pid(&self) -> u32 {
+        self.read("run/slurmctld.pid").trim().parse().expect("slurmctld wrote its pid")
+    }
+
+    pub fn restart_controller(&self) {
+        stdout_of(&mut script("restart", &self.folder));
+    }
+
+    /// A command that the admin runs against this cluster.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("CONDOR_CONFIG", "/dev/null");
+        command.env("SLURM_CONF", self.path("slurm.conf")).stdin(Stdio::null());
+        command
+    }
+
+    /// The `dagfit` command, run by the admin.
+    pub fn dagfit(&self) -> Command {
+        self.command(built("dagfit"))
+    }
+
+    /// The account `nobody`, with a new home that nobody else can enter.
+    pub fn user(&self) -> User<'_> {
+        User::new(self, "nobody")
+    }
+
+    /// The account `daemon`, likewise.
+    pub fn other_user(&self) -> User<'_> {
+        User::new(self, "daemon")
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.controller_log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!(
+                "slurmctld.log ends:\n{}",
+                lines[lines.len().saturating_sub(25)..].join("\n")
+            );
+        }
+        // Waiting closes the script's input, which is its sign to stop the daemons.
+        _ = self.keeper.wait();
+    }
+}
+
+fn script(verb: &str, folder: &Path) -> Command {
+    let mut command = Command::new(repository().join("tests/testbed/slurm-cluster.sh"));
+    command.arg(verb).arg(folder).env_remove("PORT");
+    command
+}
+
+/// Copies the plugins to where every user can read them. `DAGFIT_SLURM_PLUGINS` names a build
+/// folder to take them from, for another version of Slurm.
+fn install_plugins(folder: &Path) {
+    fs::create_dir(folder).unwrap();
+    for name in ["job_submit_dagfit.so", "spank_dagfit.so"] {
+        let source = match std::env::var_os("DAGFIT_SLURM_PLUGINS") {
+            Some(build) => Path::new(&build).join(format!("lib{name}")),
+            None => built(&format!("lib{name}")),
+        };
+        fs::copy(source, folder.join(name)).expect("the plugin was built");
+    }
+}
+
+fn publish(folder: &Path, name: &str, text: &str) {
+    let draft = folder.join(format!("{name}.new"));
+    fs::write(&draft, text.replace("@DIR@", &folder.to_string_lossy())).unwrap();
+    fs::set_permissions(&draft, Permissions::from_mode(0o644)).unwrap();
+    fs::rename(draft, folder.join(name)).unwrap();
+}

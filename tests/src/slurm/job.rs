@@ -1,0 +1,79 @@
+//! A submitted job, as slurmctld holds it.
+
+use super::{Cluster, wait_for};
+use crate::artefacts::stdout_of;
+
+pub struct Job<'a> {
+    cluster: &'a Cluster,
+    pub id: u32,
+    /// What `sbatch` printed on standard error.
+    pub notice: String,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(cluster: &'a Cluster, id: u32, notice: String) -> Self {
+        Self { cluster, id, notice }
+    }
+
+    /// The text of `scontrol show job`.
+    pub fn show(&self) -> String {
+        stdout_of(self.cluster.command("scontrol").args(["show", "job", &self.id.to_string()]))
+    }
+
+    /// One value of `scontrol show job`, such as `Features`, up to the first space.
+    #[track_caller]
+    pub fn field(&self, key: &str) -> String {
+        let shown = self.show();
+        let value = shown.split_whitespace().find_map(|word| value_of(word, key));
+        value.unwrap_or_else(|| panic!("no {key} in\n{shown}")).to_owned()
+    }
+
+    /// The whole comment; empty if there is none.
+    pub fn admin_comment(&self) -> String {
+        let shown = self.show();
+        let comment = shown.lines().find_map(|line| value_of(line.trim(), "AdminComment"));
+        comment.unwrap_or_default().to_owned()
+    }
+
+    /// The nodes held or, while the job waits, the fewest that it takes.
+    #[track_caller]
+    pub fn nodes(&self) -> u32 {
+        self.field("NumNodes").split('-').next().unwrap().parse().unwrap()
+    }
+
+    #[track_caller]
+    pub fn tasks(&self) -> u32 {
+        self.field("NumTasks").parse().unwrap()
+    }
+
+    /// What the job has printed so far.
+    pub fn output(&self) -> String {
+        let bytes = std::fs::read(self.field("StdOut").replace("%j", &self.id.to_string()));
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+
+    /// Waits for the job's end, and returns its state.
+    #[track_caller]
+    pub fn wait(&self) -> String {
+        const UNDER_WAY: [&str; 4] = ["PENDING", "CONFIGURING", "RUNNING", "COMPLETING"];
+        let ended = || Some(self.field("JobState")).filter(|state| !UNDER_WAY.contains(&&**state));
+        wait_for(&format!("the end of job {}", self.id), ended)
+    }
+
+    /// Waits for the job's end, which must be a success.
+    #[track_caller]
+    pub fn complete(&self) {
+        assert_eq!(self.wait(), "COMPLETED", "{}{}", self.show(), self.output());
+    }
+
+    /// Nodes times run time, which Slurm counts in whole seconds.
+    pub fn node_seconds(&self) -> u32 {
+        let clock = self.field("RunTime");
+        let seconds = clock.split(':').fold(0, |sum, part| sum * 60 + part.parse::<u32>().unwrap());
+        self.nodes() * seconds
+    }
+}
+
+fn value_of<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+    text.strip_prefix(key)?.strip_prefix('=')
+}
