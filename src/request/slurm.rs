@@ -57,6 +57,13 @@ pub struct Farm {
     pub dealt_in_turn: bool,
 }
 
+impl Farm {
+    /// A runner that hands each piece of work to the next free place, and keeps none for itself.
+    pub fn new(runner: Runner, packing: Packing) -> Self {
+        Self { runner, packing, reserved_tasks: Slots(0), dealt_in_turn: false }
+    }
+}
+
 /// What limits the work that runs at once on one node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Packing {
@@ -69,4 +76,6 @@ pub enum Packing {
     /// Each Slurm task is a worker that runs as much as fits its cores and memory.
     /// `None` stands for what the request gives a task.
     Worker { cores: Option<Cores>, memory: Option<Bytes> },
+    /// Each node has one such worker. `None` stands for what the request gives the node.
+    WorkerPerNode { cores: Option<Cores>, memory: Option<Bytes> },
 }
