@@ -1,3 +1,14 @@
 //! How long a workflow takes at each size: the models propose and a simulation verifies.
 
+mod curve;
+mod forecast;
+mod knee;
 pub mod model;
+mod question;
+#[cfg(test)]
+mod tests;
+mod trials;
+
+pub use curve::{Forecast, Point, Strategy};
+pub use forecast::{Proposer, forecast};
+pub use question::{Baseline, Question};

@@ -1,0 +1,212 @@
+//! What was decided about one submission, and why.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Choice;
+use crate::estimate::RuntimeSource;
+use crate::policy::{Mode, Standing, Terms};
+use crate::predict::{Forecast, Strategy};
+use crate::read::{Obstacle, ObstacleKind};
+use crate::units::{Seconds, Slots};
+
+/// What enforce mode does with a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// The request stays exactly as it was.
+    Leave,
+    /// The request is changed.
+    Rewrite,
+}
+
+/// The rule that bound a size, or the reason that nothing was sized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Slowdown,
+    AnyRuntimes,
+    Model,
+    Trade,
+    Budget,
+    Deadline,
+    MinSlots,
+    MaxSlots,
+    SystemMinimum,
+    TimeLimit,
+
+    Off,
+    Exempt,
+    OptedOut,
+    TooFewTasks,
+    /// The workflow's last run hit its time limit.
+    TimedOut,
+    /// Some task fits no host, or a throttle lets nothing through.
+    CannotFinish,
+    /// The batch system offers no safe way to hold this workflow to a size.
+    CannotCap,
+    UnknownCount,
+    MayBeRewritten,
+    NotUnderstood,
+    Rigid,
+    NotAWorkflow,
+    /// A user's file, or a profile, is not valid.
+    BadInput,
+    /// dagfit's own files are not valid, or planning crashed or ran out of time.
+    Fault,
+}
+
+impl fmt::Display for Cause {
+    /// The name that JSON gives it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<ObstacleKind> for Cause {
+    fn from(kind: ObstacleKind) -> Self {
+        match kind {
+            ObstacleKind::UnknownCount => Self::UnknownCount,
+            ObstacleKind::MayBeRewritten => Self::MayBeRewritten,
+            ObstacleKind::NotUnderstood => Self::NotUnderstood,
+            ObstacleKind::Rigid => Self::Rigid,
+            ObstacleKind::NotAWorkflow => Self::NotAWorkflow,
+        }
+    }
+}
+
+/// One field of the request, in the batch system's own words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub field: String,
+    /// `None` if the user did not set it.
+    pub before: Option<String>,
+    pub after: String,
+}
+
+/// What dagfit would ask for in the user's place, and why.
+///
+/// It serialises to the keys that `dagfit plan --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// What enforce mode does.
+    pub action: Action,
+    /// A sentence for a person.
+    pub reason: String,
+    /// What the user could change so that the job can be sized.
+    pub advice: Option<String>,
+    /// The recommended count, also when leaving. `None` if the tasks cannot be counted.
+    pub slots: Option<Slots>,
+    /// What the user would get without dagfit.
+    pub baseline_slots: Option<Slots>,
+    /// The expected time with `slots`. `None` if the runtimes are unknown.
+    pub predicted_seconds: Option<Seconds>,
+    /// The expected time with `baseline_slots`.
+    pub baseline_seconds: Option<Seconds>,
+    /// Oddities in the input that did not stop planning.
+    pub warnings: Vec<String>,
+
+    #[doc(hidden)]
+    pub cause: Cause,
+    #[doc(hidden)]
+    pub mode: Mode,
+    /// Whether the user is in the rollout's control group.
+    #[doc(hidden)]
+    pub control: bool,
+    /// The name of the policy's rule that applied.
+    #[doc(hidden)]
+    pub rule: Option<String>,
+    #[doc(hidden)]
+    pub runtime_source: Option<RuntimeSource>,
+    #[doc(hidden)]
+    pub heuristic: Option<Strategy>,
+    /// What enforce mode changes. Empty when leaving.
+    #[doc(hidden)]
+    pub changes: Vec<Change>,
+}
+
+#[doc(hidden)]
+impl Decision {
+    /// For when not even the terms are known, as with a broken policy.
+    pub fn failed(cause: Cause, reason: impl ToString) -> Self {
+        Self {
+            action: Action::Leave,
+            reason: reason.to_string(),
+            advice: None,
+            slots: None,
+            baseline_slots: None,
+            predicted_seconds: None,
+            baseline_seconds: None,
+            warnings: Vec::new(),
+            cause,
+            mode: Mode::Observe,
+            control: false,
+            rule: None,
+            runtime_source: None,
+            heuristic: None,
+            changes: Vec::new(),
+        }
+    }
+
+    pub fn leave(cause: Cause, reason: impl ToString, terms: &Terms) -> Self {
+        Self {
+            mode: terms.mode,
+            control: terms.standing == Standing::Control,
+            rule: terms.rule.clone(),
+            ..Self::failed(cause, reason)
+        }
+    }
+
+    pub fn obstructed(obstacle: &Obstacle, terms: &Terms) -> Self {
+        let advice = obstacle.advice.clone();
+        Self { advice, ..Self::leave(obstacle.kind.into(), &obstacle.reason, terms) }
+    }
+
+    /// The decision to leave, if the terms keep dagfit from a workflow of so many tasks.
+    pub fn excused(terms: &Terms, tasks: Option<u64>) -> Option<Self> {
+        let rule = terms.rule.as_deref().unwrap_or_default();
+        let (cause, reason) = match (terms.standing, tasks) {
+            (Standing::Exempt, _) => (Cause::Exempt, format!("exempt by rule {rule}")),
+            (Standing::OptedOut, _) => (Cause::OptedOut, "the file says #DAGFIT off".into()),
+            (_, Some(0)) => (Cause::TooFewTasks, "no task is left that needs a host".into()),
+            (_, Some(tasks)) if tasks < terms.min_tasks => {
+                (Cause::TooFewTasks, format!("{tasks} tasks, under min_tasks = {}", terms.min_tasks))
+            }
+            _ => return None,
+        };
+        Some(Self::leave(cause, reason, terms))
+    }
+
+    /// Reports a choice. It leaves the request until a [`Decision::change`] is added.
+    pub fn of(forecast: &Forecast, choice: &Choice, terms: &Terms) -> Self {
+        let real = |seconds| (forecast.source != RuntimeSource::Shape).then_some(seconds);
+        Self {
+            slots: Some(choice.point.slots),
+            baseline_slots: Some(forecast.baseline.slots),
+            predicted_seconds: real(choice.point.seconds),
+            baseline_seconds: real(forecast.baseline.seconds),
+            runtime_source: Some(forecast.source),
+            heuristic: Some(forecast.strategy),
+            ..Self::leave(choice.cause, choice.reason(forecast), terms)
+        }
+    }
+
+    pub fn change(&mut self, field: &str, before: Option<impl ToString>, after: impl ToString) {
+        let (before, after) = (before.map(|before| before.to_string()), after.to_string());
+        self.changes.push(Change { field: field.to_owned(), before, after });
+        self.action = Action::Rewrite;
+    }
+
+    /// Leaves the request for `veto`'s reason, and keeps the figures as a recommendation.
+    pub fn overruled_by(self, veto: Self) -> Self {
+        let Self { action, cause, reason, advice, changes, .. } = veto;
+        Self { action, cause, reason, advice, changes, ..self }
+    }
+
+    /// Whether the request is really changed.
+    pub fn applies(&self) -> bool {
+        self.action == Action::Rewrite && self.mode == Mode::Enforce
+    }
+}

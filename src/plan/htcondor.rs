@@ -1,0 +1,8 @@
+//! Planning for DAGMan.
+
+use super::{Case, Plan};
+use crate::read::dagman::DagFacts;
+
+pub(super) fn plan(case: Case<'_>, _facts: &DagFacts) -> Plan {
+    super::generic::plan(case)
+}

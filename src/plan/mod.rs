@@ -1,0 +1,181 @@
+//! Runs the stages in order: the one entry point of the command, the plugins and the C ABI.
+
+mod generic;
+mod htcondor;
+mod requester;
+pub mod slurm;
+
+use std::path::{Path, PathBuf};
+
+use crate::decide::{Cause, Decision};
+use crate::estimate::{self, Estimate, Lookup, Sources};
+use crate::policy::{Policy, Requester, Terms};
+use crate::predict::Forecast;
+use crate::read::{self, Submission, Target};
+use crate::schedule::dispatch::Order;
+use crate::site::{Site, UnixTime};
+use crate::workflow::Workflow;
+use crate::Result;
+
+pub use requester::current_requester;
+
+/// Plans workflows under one policy, for the user who runs this process.
+///
+/// ```
+/// # fn main() -> dagfit::Result<()> {
+/// let planner = dagfit::Planner::new(dagfit::Policy::default())?.ideal(true);
+/// let decision = planner.plan("tests/cases/dissertation-example/example.json")?;
+/// assert!(decision.slots <= decision.baseline_slots);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Planner {
+    #[doc(hidden)]
+    pub policy: Policy,
+    #[doc(hidden)]
+    pub site: Site,
+    #[doc(hidden)]
+    pub requester: Requester,
+    #[doc(hidden)]
+    pub lookup: Lookup,
+    /// What the site description's age is measured against.
+    #[doc(hidden)]
+    pub now: UnixTime,
+    /// Whether to simulate sizes all along the curve, for showing it.
+    #[doc(hidden)]
+    pub whole_curve: bool,
+    ideal: bool,
+}
+
+/// A decision, with what it was made from.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub decision: Decision,
+    pub forecast: Option<Forecast>,
+    /// The order that the forecast was simulated with.
+    pub order: Option<Order>,
+}
+
+impl From<Decision> for Plan {
+    fn from(decision: Decision) -> Self {
+        Self { decision, forecast: None, order: None }
+    }
+}
+
+/// One workflow on its way through the stages.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub planner: &'a Planner,
+    pub submission: &'a Submission,
+    pub workflow: &'a Workflow,
+    pub estimate: &'a Estimate,
+    pub terms: &'a Terms,
+}
+
+impl Planner {
+    /// Opens the site description and the model that `policy` names.
+    pub fn new(policy: Policy) -> Result<Self> {
+        Ok(Self {
+            site: policy.site()?,
+            requester: current_requester(&policy),
+            policy,
+            lookup: Lookup::default(),
+            now: UnixTime::now(),
+            whole_curve: false,
+            ideal: false,
+        })
+    }
+
+    /// Plans for unlimited identical hosts of one task each, in any order and with no delays.
+    /// The baseline is then the workflow's width in first-come order.
+    pub fn ideal(self, ideal: bool) -> Self {
+        Self { ideal, ..self }
+    }
+
+    /// Takes runtimes from this table, in place of the one beside the workflow.
+    pub fn runtimes(mut self, table: impl Into<PathBuf>) -> Self {
+        self.lookup.table = Some(table.into());
+        self
+    }
+
+    /// Takes runtimes from the history in this folder, in place of the policy's.
+    pub fn history(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.lookup.history = Some(folder.into());
+        self
+    }
+
+    /// Decides what a workflow file or batch script should ask for. No file is run or changed.
+    pub fn plan(&self, path: impl AsRef<Path>) -> Result<Decision> {
+        Ok(self.plan_submission(&read::submission(path)?)?.decision)
+    }
+
+    /// Opens what is known of the runtimes, and plans.
+    #[doc(hidden)]
+    pub fn plan_submission(&self, submission: &Submission) -> Result<Plan> {
+        Ok(self.plan_with(submission, &Sources::open(submission, &self.policy, &self.lookup)?))
+    }
+
+    /// Plans without opening any file.
+    #[doc(hidden)]
+    pub fn plan_with(&self, submission: &Submission, sources: &Sources) -> Plan {
+        let estimate = submission.workflow.as_ref().map(|w| estimate::runtimes(w, sources));
+        let mut plan = self.plan_estimated(submission, estimate.as_ref());
+        let warnings = submission.warnings.iter().chain(&sources.warnings);
+        plan.decision.warnings.extend(warnings.map(ToString::to_string));
+        plan
+    }
+
+    /// Plans from an estimate, which there is whenever the submission has a workflow.
+    #[doc(hidden)]
+    pub fn plan_estimated(&self, submission: &Submission, estimate: Option<&Estimate>) -> Plan {
+        if matches!(submission.target, Target::Slurm { .. }) && !self.ideal {
+            return slurm::plan(self, submission, estimate);
+        }
+        let terms = &self.policy.terms(&self.requester, &submission.directives);
+        let tasks = submission.workflow.as_ref().map(|workflow| workflow.task_count() as u64);
+        let veto = Decision::excused(terms, tasks)
+            .or_else(|| Some(Decision::obstructed(submission.obstacle.as_ref()?, terms)))
+            .or_else(|| Some(Decision::leave(Cause::TimedOut, estimate?.timed_out.as_ref()?, terms)));
+        let known = submission.workflow.as_ref().zip(estimate).filter(|_| tasks != Some(0));
+        let mut plan = match known {
+            None => Decision::leave(Cause::UnknownCount, "the tasks cannot be counted", terms).into(),
+            Some((workflow, estimate)) => {
+                let case = Case { planner: self, submission, workflow, estimate, terms };
+                match &submission.target {
+                    Target::Htcondor(facts) if !self.ideal => htcondor::plan(case, facts),
+                    _ => generic::plan(case),
+                }
+            }
+        };
+        if let Some(veto) = veto {
+            plan.decision = plan.decision.overruled_by(veto);
+        }
+        plan
+    }
+}
+
+impl Planner {
+    /// Answers a question about a workflow, starting from this planner's size model.
+    #[doc(hidden)]
+    pub fn forecast(
+        &self,
+        workflow: &Workflow,
+        estimate: &Estimate,
+        question: &crate::predict::Question<'_>,
+    ) -> Option<Forecast> {
+        crate::predict::forecast(workflow, &estimate.runtimes, question, &MeanLevel)
+    }
+}
+
+struct MeanLevel;
+
+impl crate::predict::Proposer for MeanLevel {
+    fn hosts(&self, c: &crate::workflow::Characteristics, _: crate::units::Fraction) -> u32 {
+        (c.tasks / u64::from(c.levels.max(1))) as u32
+    }
+
+    fn prefers_priorities(&self, _: &crate::workflow::Characteristics) -> bool {
+        true
+    }
+}

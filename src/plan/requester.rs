@@ -1,0 +1,25 @@
+//! Who is asking, according to the system's user database.
+
+use nix::unistd::{Gid, Group, Uid, User, getegid, geteuid, getgroups};
+
+use crate::policy::{Policy, Requester};
+
+/// The user who runs this process. Groups are looked up only if a rule needs them, because each
+/// look-up may cross the network.
+pub fn current_requester(policy: &Policy) -> Requester {
+    let needs_groups = policy.keys().rules.iter().any(|rule| !rule.groups.is_empty());
+    let groups = needs_groups.then(|| getgroups().unwrap_or_default().into_iter().chain([getegid()]));
+    Requester {
+        user: user_name(geteuid()),
+        groups: groups.into_iter().flatten().map(group_name).collect(),
+        ..Requester::default()
+    }
+}
+
+fn user_name(uid: Uid) -> String {
+    User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+}
+
+fn group_name(gid: Gid) -> String {
+    Group::from_gid(gid).ok().flatten().map_or_else(|| gid.to_string(), |group| group.name)
+}

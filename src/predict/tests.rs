@@ -1,0 +1,114 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::Policy;
+use crate::estimate::{RuntimeSource, Runtimes};
+use crate::policy::Terms;
+use crate::schedule::dispatch::Setup;
+use crate::testing::{seconds_of, seeded, small_workflow, workflow};
+use crate::units::{Fraction, Seconds, Slots};
+use crate::workflow::{Characteristics, Workflow};
+
+struct Always(u32);
+
+impl Proposer for Always {
+    fn hosts(&self, _: &Characteristics, _: Fraction) -> u32 {
+        self.0
+    }
+
+    fn prefers_priorities(&self, _: &Characteristics) -> bool {
+        true
+    }
+}
+
+fn terms() -> [Terms; 1] {
+    [Policy::default().terms(&Default::default(), &Default::default())]
+}
+
+fn certain(workflow: &Workflow) -> Runtimes {
+    Runtimes {
+        expected: seconds_of(workflow),
+        scenarios: Vec::new(),
+        source: RuntimeSource::Hints,
+        evidence: String::new(),
+    }
+}
+
+fn knee(forecast: &Forecast) -> Slots {
+    forecast.curve().find(|point| point.within(terms()[0].tolerance)).unwrap().slots
+}
+
+#[test]
+fn the_knee_does_not_depend_on_the_guess() {
+    let mut seconds = vec![10.0; 1000];
+    seconds[0] = 100.0;
+    let (tasks, terms) = (workflow(&seconds, &[]), terms());
+    let question = Question::new(Baseline::Asked(Slots(1000)), &Setup::ideal, &terms);
+    for guess in [0, 1, 101, 700, 5000] {
+        let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(guess)).unwrap();
+        assert_eq!(knee(&forecast), Slots(101), "guess {guess}");
+        assert!(forecast.points.len() <= 20, "guess {guess}: {} trials", forecast.points.len());
+    }
+}
+
+#[test]
+fn priorities_are_imposed_only_where_they_gain() {
+    let strategy = |seconds: &[f64]| {
+        let (tasks, terms) = (workflow(seconds, &[]), terms());
+        let mut question = Question::new(Baseline::Asked(Slots(5)), &Setup::ideal, &terms);
+        question.priorities = Some(seconds);
+        let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(1)).unwrap();
+        (forecast.strategy, knee(&forecast))
+    };
+    assert_eq!(strategy(&[1.0, 1.0, 1.0, 1.0, 4.0]), (Strategy::Mcp, Slots(2)));
+    assert_eq!(strategy(&[4.0, 1.0, 1.0, 1.0, 1.0]), (Strategy::Fcfs, Slots(2)));
+}
+
+#[test]
+fn one_long_scenario_does_not_excuse_the_others() {
+    let (tasks, terms) = (workflow(&[10.0; 8], &[]), terms());
+    let mut outlier = vec![10.0; 8];
+    outlier[0] = 1e6;
+    let runtimes = Runtimes { scenarios: vec![outlier, vec![10.0; 8]], ..certain(&tasks) };
+    let question = Question::new(Baseline::Asked(Slots(8)), &Setup::ideal, &terms);
+    assert_eq!(knee(&forecast(&tasks, &runtimes, &question, &Always(1)).unwrap()), Slots(8));
+}
+
+#[test]
+fn the_bound_for_any_runtimes_can_exceed_the_widest_level() {
+    // Levels of 2, 2 and 2, in which t1, t3, t4 and t5 can all run at once.
+    let (tasks, terms) = (workflow(&[1.0; 6], &[(0, 2), (0, 3), (2, 4), (2, 5)]), terms());
+    let mut question = Question::new(Baseline::Asked(Slots(16)), &Setup::ideal, &terms);
+    question.any_runtimes = true;
+    let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(1)).unwrap();
+    assert_eq!((forecast.characteristics.width, forecast.enough_for_any_runtimes), (2, Some(Slots(4))));
+}
+
+#[test]
+fn sizes_keep_to_the_step_and_reach_the_time_limit() {
+    let (tasks, terms) = (workflow(&[10.0; 24], &[]), terms());
+    let mut question = Question::new(Baseline::Asked(Slots(40)), &Setup::ideal, &terms);
+    (question.step, question.time_limits) = (Slots(4), vec![Seconds(35.0)]);
+    let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(7)).unwrap();
+    assert!(forecast.points.iter().all(|point| point.slots.0 % 4 == 0));
+    assert_eq!(forecast.curve().find(|point| point.seconds.0 <= 35.0).unwrap().slots, Slots(8));
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn one_slot_fewer_than_the_knee_is_too_slow(tasks in small_workflow(30), guess in 0..40u32) {
+        let terms = terms();
+        let question = Question::new(Baseline::Asked(Slots(30)), &Setup::ideal, &terms);
+        let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(guess)).unwrap();
+        let order = crate::schedule::dispatch::Order::first_come(&tasks);
+        let time = |slots| {
+            let setup = Setup::ideal(Slots(slots));
+            crate::schedule::dispatch::simulate(&tasks, &seconds_of(&tasks), &order, &setup).makespan.0
+        };
+        let knee = knee(&forecast).0;
+        prop_assert!(time(knee) <= time(30) * 1.02 + 1e-9);
+        prop_assert!(knee == 1 || time(knee - 1) > time(30) * 1.02);
+    }
+}

@@ -1,0 +1,135 @@
+//! Simulations of one workflow at many sizes, each run once, within a budget.
+
+use std::collections::BTreeMap;
+
+use super::{Baseline, Point, Question};
+use crate::estimate::{RuntimeSource, Runtimes};
+use crate::schedule::dispatch::{Order, Outcome, Setup, simulate};
+use crate::units::{Seconds, Slots};
+use crate::workflow::Workflow;
+
+/// The simulated events that one forecast may spend: a few seconds' worth. Counting events and
+/// not time makes answers repeat.
+const EVENT_BUDGET: u64 = 100_000_000;
+
+/// The bad case is the scenario that this share of all scenarios do not exceed.
+const BAD_CASE_QUANTILE: f64 = 0.9;
+
+pub(super) struct Trials<'a> {
+    workflow: &'a Workflow,
+    runtimes: &'a Runtimes,
+    question: &'a Question<'a>,
+    order: Order,
+    /// Each scenario's makespan at the baseline.
+    baseline_makespans: Vec<f64>,
+    pub baseline: Point,
+    /// By size in steps. `None` is a size at which the workflow cannot finish.
+    points: BTreeMap<u32, Option<Point>>,
+    events: u64,
+}
+
+impl<'a> Trials<'a> {
+    /// Simulates the baseline. `None` if the workflow cannot finish even there.
+    pub fn begin(
+        workflow: &'a Workflow,
+        runtimes: &'a Runtimes,
+        question: &'a Question<'a>,
+    ) -> Option<Self> {
+        let (asked, setup) = match &question.baseline {
+            Baseline::Asked(slots) => (Some(*slots), (question.setup)(*slots)),
+            Baseline::AskedOn(slots, setup) => (Some(*slots), setup.clone()),
+            Baseline::Uncapped(setup) => (None, setup.clone()),
+        };
+        let order = Order::first_come(workflow);
+        let outcomes = run_scenarios(workflow, runtimes, &order, setup);
+        let peak = outcomes.iter().map(|outcome| outcome.peak).max()?;
+        let makespans: Vec<f64> = outcomes.iter().map(|outcome| outcome.makespan.0).collect();
+        Some(Self {
+            workflow,
+            runtimes,
+            question,
+            order,
+            baseline: summarise(asked.unwrap_or(peak), &outcomes, &makespans)?,
+            baseline_makespans: makespans,
+            points: BTreeMap::new(),
+            events: outcomes.iter().map(|outcome| outcome.events).sum(),
+        })
+    }
+
+    /// Changes the order of later trials, and forgets the points of the earlier ones.
+    pub fn reorder(&mut self, order: Order) {
+        self.order = order;
+        self.points.clear();
+    }
+
+    /// The largest size, in steps, that is no larger than the baseline.
+    pub fn top(&self) -> u32 {
+        self.baseline.slots.0 / self.question.step.0.max(1)
+    }
+
+    pub fn slots(&self, steps: u32) -> Slots {
+        Slots(steps.saturating_mul(self.question.step.0.max(1)))
+    }
+
+    /// The point at `steps`. `None` if the workflow cannot finish there or the budget is spent.
+    pub fn at(&mut self, steps: u32) -> Option<Point> {
+        if let Some(known) = self.points.get(&steps) {
+            return *known;
+        }
+        if self.exhausted() || steps == 0 || steps > self.top() {
+            return None;
+        }
+        let point = self.under(None, steps);
+        self.points.insert(steps, point);
+        point
+    }
+
+    /// The point at `steps` under `order`, or else under the current order, without keeping it.
+    pub fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
+        let (slots, order) = (self.slots(steps), order.unwrap_or(&self.order));
+        let outcomes = run_scenarios(self.workflow, self.runtimes, order, (self.question.setup)(slots));
+        self.events += outcomes.iter().map(|outcome| outcome.events).sum::<u64>();
+        summarise(slots, &outcomes, &self.baseline_makespans)
+    }
+
+    pub fn exhausted(&self) -> bool {
+        self.events > EVENT_BUDGET
+    }
+
+    /// The sizes tried so far, in steps, from the smallest up.
+    pub fn tried(&self) -> impl Iterator<Item = (u32, Option<&Point>)> {
+        self.points.iter().map(|(&steps, point)| (steps, point.as_ref()))
+    }
+}
+
+fn run_scenarios(workflow: &Workflow, runtimes: &Runtimes, order: &Order, mut setup: Setup) -> Vec<Outcome> {
+    if runtimes.source == RuntimeSource::Shape {
+        setup.dispatcher = setup.dispatcher.without_delays();
+    }
+    let certain = runtimes.scenarios.is_empty().then_some(&runtimes.expected);
+    let scenarios = runtimes.scenarios.iter().chain(certain);
+    scenarios.map(|seconds| simulate(workflow, seconds, order, &setup)).collect()
+}
+
+/// Compares each scenario with itself at the baseline, so that a long run excuses nothing.
+fn summarise(slots: Slots, outcomes: &[Outcome], baseline_makespans: &[f64]) -> Option<Point> {
+    let makespans: Vec<f64> = outcomes.iter().map(|outcome| outcome.makespan.0).collect();
+    let slowdown = |(&time, &base): (&f64, &f64)| if time == base { 0.0 } else { time / base - 1.0 };
+    let slowdowns = makespans.iter().zip(baseline_makespans).map(slowdown).collect();
+    let (slowdown, bad_slowdown) = mean_and_bad_case(slowdowns);
+    let (seconds, bad_seconds) = mean_and_bad_case(makespans);
+    (seconds.is_finite() && slowdown.is_finite()).then_some(Point {
+        slots,
+        seconds: Seconds(seconds),
+        bad_seconds: Seconds(bad_seconds),
+        slowdown,
+        bad_slowdown,
+    })
+}
+
+fn mean_and_bad_case(mut values: Vec<f64>) -> (f64, f64) {
+    values.sort_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let bad = values[(count * BAD_CASE_QUANTILE).ceil() as usize - 1];
+    (values.iter().sum::<f64>() / count, bad)
+}

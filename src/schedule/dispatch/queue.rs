@@ -1,0 +1,83 @@
+//! The tasks that have been submitted and wait for a host.
+
+use foldhash::HashMap;
+
+use super::Order;
+use super::hosts::Occupancy;
+use super::line::{Line, Tickets};
+use crate::units::Slots;
+use crate::workflow::{Demand, VertexId, Workflow};
+
+pub(super) struct Queue<'a> {
+    workflow: &'a Workflow,
+    order: &'a Order,
+    packs: bool,
+    /// One line for each demand, so that a small task can pass a large one that fits nowhere.
+    lines: Vec<(Demand, Line)>,
+    line_of: HashMap<Demand, usize>,
+    len: u32,
+    window: u32,
+    /// Tasks held back because the window is full.
+    outside: Line,
+    tickets: Tickets,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(workflow: &'a Workflow, order: &'a Order, window: Option<Slots>, packs: bool) -> Self {
+        Self {
+            workflow,
+            order,
+            packs,
+            lines: vec![(Demand::ONE_CORE, Line::default())],
+            line_of: HashMap::default(),
+            len: 0,
+            window: window.map_or(u32::MAX, |window| window.0.max(1)),
+            outside: Line::default(),
+            tickets: Tickets::default(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// What the task demands, as far as the pool cares.
+    pub fn demand(&self, id: VertexId) -> Demand {
+        if self.packs { self.workflow.vertex(id).demand } else { Demand::ONE_CORE }
+    }
+
+    pub fn push(&mut self, id: VertexId) {
+        if self.len == self.window {
+            return self.outside.push(self.tickets.issue(id, self.order.users_rank(id)));
+        }
+        let line = match self.demand(id) {
+            Demand::ONE_CORE => 0,
+            demand => *self.line_of.entry(demand).or_insert_with(|| {
+                self.lines.push((demand, Line::default()));
+                self.lines.len() - 1
+            }),
+        };
+        self.lines[line].1.push(self.tickets.issue(id, self.order.rank(id)));
+        self.len += 1;
+    }
+
+    /// Removes the first task for which some host has room, and returns it with that host.
+    pub fn pop_fitting(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
+        let mut best = None;
+        for (index, (demand, line)) in self.lines.iter().enumerate() {
+            let ahead = |ticket: &_| best.is_none_or(|(leader, _, _)| *ticket < leader);
+            if let Some(ticket) = line.first().filter(ahead)
+                && let Some(host) = hosts.find(*demand)
+            {
+                best = Some((ticket, index, host));
+            }
+        }
+        let (_, index, host) = best?;
+        let id = self.lines[index].1.pop()?;
+        self.len -= 1;
+        if let Some(next) = self.outside.pop() {
+            self.push(next);
+        }
+        Some((id, host))
+    }
+}

@@ -1,0 +1,201 @@
+//! The event loop of one simulated run.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::gates::Gates;
+use super::hosts::Occupancy;
+use super::queue::Queue;
+use super::{Dispatcher, Order, Outcome, Setup, Stay};
+use crate::units::{Seconds, Slots};
+use crate::workflow::{VertexId, Workflow};
+
+/// When a running vertex ends, packed into one number so that the heap compares fast. The bits of
+/// a float that is not negative sort as the float does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ending(u128);
+
+impl Ending {
+    fn new(time: f64, vertex: VertexId, host: u32) -> Self {
+        Self(u128::from(time.to_bits()) << 64 | u128::from(vertex) << 32 | u128::from(host))
+    }
+
+    fn time(self) -> f64 {
+        f64::from_bits((self.0 >> 64) as u64)
+    }
+
+    fn vertex_and_host(self) -> (VertexId, u32) {
+        ((self.0 >> 32) as u32, self.0 as u32)
+    }
+}
+
+/// Stands for the host of a vertex that needs none.
+const NO_HOST: u32 = u32::MAX;
+
+pub(super) struct Run<'a> {
+    workflow: &'a Workflow,
+    seconds: &'a [f64],
+    dispatcher: Dispatcher,
+    gates: Gates<'a>,
+    queue: Queue<'a>,
+    hosts: Occupancy<'a>,
+
+    now: f64,
+    parents_left: Vec<u32>,
+    /// Vertices whose last parent was noticed at this instant.
+    released: Vec<VertexId>,
+    endings: BinaryHeap<Reverse<Ending>>,
+    /// Ended tasks with the time at which they are noticed, which the constant delay keeps sorted.
+    unnoticed: VecDeque<(f64, VertexId)>,
+    /// When each idle claim lapses.
+    claims: VecDeque<f64>,
+    next_cycle: f64,
+    next_start: f64,
+    vertices_left: usize,
+    last_end: f64,
+    peak: u32,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        workflow: &'a Workflow,
+        seconds: &'a [f64],
+        order: &'a Order,
+        setup: &'a Setup,
+    ) -> Self {
+        let ids = 0..seconds.len() as VertexId;
+        let dispatcher = setup.dispatcher;
+        let hosts = Occupancy::new(&setup.pool, workflow.task_count());
+        Self {
+            workflow,
+            seconds,
+            dispatcher,
+            gates: Gates::new(workflow, order, dispatcher.max_submitted),
+            queue: Queue::new(workflow, order, dispatcher.idle_window, hosts.packs()),
+            hosts,
+            now: dispatcher.startup.0,
+            parents_left: ids.clone().map(|id| workflow.parents(id).len() as u32).collect(),
+            released: ids.filter(|&id| workflow.parents(id).is_empty()).collect(),
+            endings: BinaryHeap::new(),
+            unnoticed: VecDeque::new(),
+            claims: VecDeque::new(),
+            next_cycle: dispatcher.startup.0,
+            next_start: 0.0,
+            vertices_left: seconds.len(),
+            last_end: 0.0,
+            peak: 0,
+        }
+    }
+
+    pub fn finish(mut self, mut watch: impl FnMut(Stay)) -> Outcome {
+        loop {
+            self.submit_released();
+            let awaits_cycle = self.start_tasks(&mut watch);
+            let ending = self.endings.peek().map(|ending| ending.0.time());
+            let notice = self.unnoticed.front().map(|&(time, _)| time);
+            let cycle = awaits_cycle.then_some(self.next_cycle);
+            let Some(next) = [ending, notice, cycle].into_iter().flatten().reduce(f64::min) else {
+                break;
+            };
+            self.advance_to(next);
+        }
+        Outcome {
+            makespan: Seconds(if self.vertices_left == 0 { self.last_end } else { f64::INFINITY }),
+            peak: Slots(self.peak),
+            events: (self.seconds.len() + self.workflow.stored_edges()) as u64 + self.hosts.probes,
+        }
+    }
+
+    /// Takes in everything that ends or is noticed at `now`, before anything starts.
+    fn advance_to(&mut self, now: f64) {
+        self.now = now;
+        while let Some(&Reverse(ending)) = self.endings.peek().filter(|e| e.0.time() <= now) {
+            self.endings.pop();
+            self.last_end = now;
+            let (id, host) = ending.vertex_and_host();
+            if host != NO_HOST {
+                self.hosts.give_back(host, self.queue.demand(id));
+                if self.dispatcher.cycle.0 > 0.0 {
+                    self.claims.push_back(now + self.dispatcher.claim_hold.0);
+                }
+            }
+            self.unnoticed.push_back((now + self.dispatcher.notice_delay.0, id));
+        }
+        while let Some(&(_, id)) = self.unnoticed.front().filter(|&&(time, _)| time <= now) {
+            self.unnoticed.pop_front();
+            self.notice(id);
+        }
+    }
+
+    fn notice(&mut self, id: VertexId) {
+        self.vertices_left -= 1;
+        self.gates.leave(id);
+        for &child in self.workflow.children(id) {
+            self.parents_left[child as usize] -= 1;
+            if self.parents_left[child as usize] == 0 {
+                self.released.push(child);
+            }
+        }
+    }
+
+    /// Moves released vertices, in file order, through the throttles to the queue. Joints pass at
+    /// once, and may release more.
+    fn submit_released(&mut self) {
+        loop {
+            self.released.sort_unstable();
+            self.released.drain(..).for_each(|id| self.gates.enter(id));
+            while let Some(id) = self.gates.next_through() {
+                if self.workflow.vertex(id).needs_host {
+                    self.queue.push(id);
+                } else if self.seconds[id as usize] > 0.0 {
+                    let end = self.now + self.seconds[id as usize];
+                    self.endings.push(Reverse(Ending::new(end, id, NO_HOST)));
+                } else {
+                    self.notice(id);
+                }
+            }
+            if self.released.is_empty() {
+                return;
+            }
+        }
+    }
+
+    /// Starts all that can start, and says whether more could at the next negotiation cycle.
+    fn start_tasks(&mut self, watch: &mut impl FnMut(Stay)) -> bool {
+        let negotiating = self.negotiate();
+        while !self.hosts.is_full() && !self.queue.is_empty() {
+            // A claim is used even during a cycle, so that claims never outnumber free slots.
+            if self.claims.pop_front().is_none() && !negotiating {
+                return true;
+            }
+            let Some((id, host)) = self.queue.pop_fitting(&mut self.hosts) else { break };
+            let speed = self.hosts.take(host, self.queue.demand(id));
+            let handed_over = self.now.max(self.next_start);
+            self.next_start = handed_over + self.dispatcher.start_interval.0;
+            let end = handed_over + self.dispatcher.start_delay.0 + self.seconds[id as usize] / speed;
+            self.endings.push(Reverse(Ending::new(end, id, host)));
+            self.peak = self.peak.max(self.hosts.running());
+            watch(Stay { task: id, host, start: Seconds(self.now), end: Seconds(end) });
+        }
+        false
+    }
+
+    /// Drops lapsed claims, and says whether unclaimed slots can be had at this instant.
+    fn negotiate(&mut self) -> bool {
+        let cycle = self.dispatcher.cycle.0;
+        if cycle <= 0.0 {
+            return true;
+        }
+        while self.claims.front().is_some_and(|&lapse| lapse < self.now) {
+            self.claims.pop_front();
+        }
+        if self.next_cycle < self.now {
+            self.next_cycle += ((self.now - self.next_cycle) / cycle).ceil() * cycle;
+        }
+        let negotiating = self.next_cycle <= self.now;
+        if negotiating {
+            self.next_cycle = self.now + cycle;
+        }
+        negotiating
+    }
+}

@@ -1,0 +1,148 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{seconds_of, seeded, small_workflow, workflow};
+use crate::units::{Bytes, Cores};
+use crate::workflow::{Builder, Demand, Gate, Throttle, Vertex};
+
+fn first_come(workflow: &Workflow, setup: &Setup) -> Outcome {
+    simulate(workflow, &seconds_of(workflow), &Order::first_come(workflow), setup)
+}
+
+fn with(slots: u32, dispatcher: Dispatcher) -> Setup {
+    Setup { dispatcher, ..Setup::ideal(Slots(slots)) }
+}
+
+fn independent(vertices: &[Vertex], throttles: &[Throttle]) -> Workflow {
+    let mut builder = Builder::new();
+    throttles.iter().for_each(|&throttle| _ = builder.throttle(throttle));
+    for (number, &vertex) in vertices.iter().enumerate() {
+        builder.add(&number.to_string(), vertex).unwrap();
+    }
+    builder.build().unwrap()
+}
+
+const TEN_SECONDS: Vertex = Vertex::lasting(Seconds(10.0));
+
+#[test]
+fn priorities_start_the_long_task_first_but_only_inside_the_idle_window() {
+    let tasks = workflow(&[1.0, 1.0, 1.0, 1.0, 4.0], &[]);
+    let seconds = seconds_of(&tasks);
+    let longest_first = Order::by_priority(&tasks, &seconds);
+    let makespan = |dispatcher| simulate(&tasks, &seconds, &longest_first, &with(2, dispatcher)).makespan;
+    assert_eq!(first_come(&tasks, &Setup::ideal(Slots(2))).makespan, Seconds(6.0));
+    assert_eq!(makespan(Dispatcher::IDEAL), Seconds(4.0));
+    assert_eq!(makespan(Dispatcher { idle_window: Some(Slots(1)), ..Dispatcher::IDEAL }), Seconds(6.0));
+}
+
+#[test]
+fn the_users_priority_outranks_ours() {
+    let tasks = independent(&[TEN_SECONDS, Vertex { priority: 1, ..TEN_SECONDS }, TEN_SECONDS], &[]);
+    assert_eq!(Order::by_priority(&tasks, &[5.0, 1.0, 9.0]).tasks(&tasks), [1, 2, 0]);
+}
+
+#[test]
+fn a_queued_task_reuses_a_claim_but_a_withheld_one_waits_for_the_cycle() {
+    let tasks = workflow(&[5.0; 4], &[]);
+    let condor = Dispatcher { cycle: Seconds(60.0), notice_delay: Seconds(2.0), ..Dispatcher::IDEAL };
+    assert_eq!(first_come(&tasks, &with(1, condor)).makespan, Seconds(20.0));
+    let max_jobs = Dispatcher { max_submitted: Some(Slots(1)), ..condor };
+    assert_eq!(first_come(&tasks, &with(9, max_jobs)).makespan, Seconds(185.0));
+    let holding = Dispatcher { claim_hold: Seconds(20.0), ..max_jobs };
+    assert_eq!(first_come(&tasks, &with(9, holding)).makespan, Seconds(26.0));
+}
+
+#[test]
+fn delays_add_up_along_a_chain() {
+    let slow = Dispatcher {
+        startup: Seconds(100.0),
+        start_delay: Seconds(1.0),
+        notice_delay: Seconds(10.0),
+        ..Dispatcher::IDEAL
+    };
+    assert_eq!(first_come(&workflow(&[5.0, 5.0], &[(0, 1)]), &with(2, slow)).makespan, Seconds(122.0));
+}
+
+#[test]
+fn small_tasks_fill_what_large_ones_leave() {
+    let asking = |cores, memory_mib| Vertex { demand: Demand { cores: Cores(cores), memory_mib }, ..TEN_SECONDS };
+    let memory = Some(Bytes::from_mebibytes(1000));
+    let node = Hosts { count: 1, slots: None, cores: Some(Cores(4)), memory, speed: 1.0 };
+    let makespan = |tasks: &[Vertex]| {
+        let setup = Setup { pool: Pool::of(node), dispatcher: Dispatcher::IDEAL };
+        first_come(&independent(tasks, &[]), &setup).makespan.0
+    };
+    assert_eq!(makespan(&[asking(3, 0), asking(3, 0), asking(1, 0), asking(1, 0)]), 20.0);
+    assert_eq!(makespan(&[asking(1, 600), asking(1, 600)]), 20.0);
+    assert_eq!(makespan(&[Vertex { demand: Demand::WHOLE_HOST, ..TEN_SECONDS }, TEN_SECONDS]), 20.0);
+    assert_eq!(makespan(&[asking(5, 0)]), f64::INFINITY);
+}
+
+#[test]
+fn a_category_binds_within_the_wider_throttle() {
+    let throttles = [Throttle { limit: 3, within: None }, Throttle { limit: 1, within: Some(0) }];
+    let gated = |throttle| Vertex { gate: Gate::Holds(throttle), ..TEN_SECONDS };
+    let tasks = independent(&[1, 1, 1, 0, 0, 0].map(gated), &throttles);
+    let outcome = first_come(&tasks, &Setup::ideal(Slots(100)));
+    assert_eq!((outcome.peak, outcome.makespan.0 >= 30.0), (Slots(3), true));
+}
+
+#[test]
+fn a_node_of_many_jobs_takes_one_place() {
+    let mut builder = Builder::new();
+    let one_node = builder.throttle(Throttle { limit: 1, within: None });
+    for node in ["a", "b"] {
+        let (before, after) = (builder.joint().unwrap(), builder.joint().unwrap());
+        builder.vertex_mut(before).gate = Gate::Takes(one_node);
+        builder.vertex_mut(after).gate = Gate::Frees(one_node);
+        let jobs = [0, 1, 2].map(|n| builder.add(&format!("{node}[{n}]"), TEN_SECONDS).unwrap());
+        builder.connect(&[before], &jobs).unwrap();
+        builder.connect(&jobs, &[after]).unwrap();
+    }
+    let outcome = first_come(&builder.build().unwrap(), &Setup::ideal(Slots(100)));
+    assert_eq!((outcome.peak, outcome.makespan), (Slots(3), Seconds(20.0)));
+}
+
+#[test]
+fn a_dealt_task_waits_for_its_own_worker() {
+    let dealing = Dispatcher { dealt_in_turn: true, ..Dispatcher::IDEAL };
+    let tasks = workflow(&[9.0, 1.0, 9.0, 1.0], &[]);
+    assert_eq!(first_come(&tasks, &with(2, dealing)).makespan, Seconds(18.0));
+    assert_eq!(first_come(&tasks, &Setup::ideal(Slots(2))).makespan, Seconds(10.0));
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn runs_keep_dependencies_and_never_idle_a_slot(tasks in small_workflow(25), slots in 1..6usize) {
+        let seconds = seconds_of(&tasks);
+        let order = Order::by_priority(&tasks, &tasks.bottom_levels(&seconds));
+        let mut stays = Vec::new();
+        let setup = Setup::ideal(Slots(slots as u32));
+        let outcome = simulate_watching(&tasks, &seconds, &order, &setup, |stay| stays.push(stay));
+        prop_assert_eq!(stays.len(), tasks.task_count());
+
+        let running_at = |time: f64| stays.iter().filter(|s| s.start.0 <= time && time < s.end.0).count();
+        let mut ends = vec![0.0; seconds.len()];
+        for &id in tasks.topological_order() {
+            let ready = tasks.parents(id).iter().map(|&p| ends[p as usize]).fold(0.0, f64::max);
+            ends[id as usize] = ready;
+            if let Some(stay) = stays.iter().find(|stay| stay.task == id) {
+                prop_assert!(stay.start.0 >= ready && running_at(stay.start.0) <= slots);
+                prop_assert_eq!(stay.end.0, stay.start.0 + seconds[id as usize]);
+                let mut waited = ready as u32..stay.start.0 as u32;
+                prop_assert!(waited.all(|time| running_at(time.into()) == slots));
+                ends[id as usize] = stay.end.0;
+            }
+        }
+        prop_assert_eq!(outcome.makespan.0, ends.into_iter().fold(0.0, f64::max));
+    }
+
+    #[test]
+    fn packing_one_core_tasks_equals_counting_slots(tasks in small_workflow(25), nodes in 1..4u32) {
+        let dual = Hosts { slots: None, cores: Some(Cores(2)), ..Hosts::single(nodes) };
+        let packed = first_come(&tasks, &Setup { pool: Pool::of(dual), dispatcher: Dispatcher::IDEAL });
+        prop_assert_eq!(packed.makespan, first_come(&tasks, &Setup::ideal(Slots(2 * nodes))).makespan);
+    }
+}
