@@ -9,6 +9,8 @@ pub mod estimate;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
 pub mod policy;
 #[doc(hidden)]
 pub mod predict;
@@ -16,6 +18,8 @@ pub mod predict;
 pub mod read;
 #[doc(hidden)]
 pub mod request;
+#[doc(hidden)]
+pub mod sandbox;
 #[doc(hidden)]
 pub mod schedule;
 #[doc(hidden)]
@@ -37,5 +41,8 @@ mod error;
 #[cfg(test)]
 mod testing;
 
+pub use decide::{Action, Decision};
 pub use error::{Error, Result};
+pub use plan::Planner;
 pub use policy::Policy;
+pub use units::{Seconds, Slots};

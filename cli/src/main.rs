@@ -2,8 +2,11 @@
 
 mod history;
 mod htcondor;
+mod inspect;
 mod lab;
 mod operate;
+mod output;
+mod plan;
 mod site;
 
 use std::io::ErrorKind;
@@ -21,6 +24,10 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Show what a workflow file or batch script holds
+    Inspect(inspect::Args),
+    /// Show what a workflow should ask for, and why
+    Plan(plan::Args),
     #[command(flatten)]
     Htcondor(htcondor::Command),
     #[command(flatten)]
@@ -36,6 +43,8 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Inspect(args) => args.run(),
+            Self::Plan(args) => args.run(),
             Self::Htcondor(command) => command.run(),
             Self::Site(command) => command.run(),
             Self::History(command) => command.run(),
@@ -51,7 +60,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("dagfit: {error:#}");
+            eprintln!("dagfit: {}", output::printable(format_args!("{error:#}")));
             ExitCode::FAILURE
         }
     }

@@ -121,7 +121,8 @@ impl Rules<'_> {
         let deadline = self.terms.deadline.filter(|_| self.times_are_real())?;
         let cheapest = self.terms.goal.is_none_or(|goal| goal == Goal::Cheapest);
         let meets = |p: &Point| p.bad_seconds <= deadline;
-        let found = self.least(|p| meets(p) && self.permitted(p) && (cheapest || p.slots >= point.slots));
+        let found =
+            self.least(|p| meets(p) && self.permitted(p) && (cheapest || p.slots >= point.slots));
         let why = match meets(&found) {
             true => format!("the fewest that meet the deadline of {deadline}"),
             false => format!("all needed, since the deadline of {deadline} is at risk"),
@@ -179,7 +180,11 @@ impl Choice {
         };
         let evidence = &forecast.evidence;
         if point.slots >= baseline.slots {
-            return format!("{} stay, as {}; {runtimes} ({evidence})", count(point.slots), self.why);
+            return format!(
+                "{} stay, as {}; {runtimes} ({evidence})",
+                count(point.slots),
+                self.why
+            );
         }
         let time = match forecast.source {
             RuntimeSource::Shape => String::new(),
@@ -208,7 +213,13 @@ mod tests {
     fn forecast() -> Forecast {
         let point = |(slots, slowdown): (u32, f64)| {
             let seconds = Seconds(3600.0 * (1.0 + slowdown));
-            Point { slots: Slots(slots), seconds, bad_seconds: seconds, slowdown, bad_slowdown: slowdown }
+            Point {
+                slots: Slots(slots),
+                seconds,
+                bad_seconds: seconds,
+                slowdown,
+                bad_slowdown: slowdown,
+            }
         };
         Forecast {
             characteristics: Default::default(),

@@ -171,9 +171,10 @@ impl Decision {
             (Standing::Exempt, _) => (Cause::Exempt, format!("exempt by rule {rule}")),
             (Standing::OptedOut, _) => (Cause::OptedOut, "the file says #DAGFIT off".into()),
             (_, Some(0)) => (Cause::TooFewTasks, "no task is left that needs a host".into()),
-            (_, Some(tasks)) if tasks < terms.min_tasks => {
-                (Cause::TooFewTasks, format!("{tasks} tasks, under min_tasks = {}", terms.min_tasks))
-            }
+            (_, Some(tasks)) if tasks < terms.min_tasks => (
+                Cause::TooFewTasks,
+                format!("{tasks} tasks, under min_tasks = {}", terms.min_tasks),
+            ),
             _ => return None,
         };
         Some(Self::leave(cause, reason, terms))

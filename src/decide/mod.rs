@@ -3,6 +3,8 @@
 
 mod choice;
 mod decision;
+pub mod htcondor;
+pub mod slurm;
 
 pub use choice::{Bounds, Choice, choose};
 pub use decision::{Action, Cause, Change, Decision};

@@ -32,5 +32,5 @@ pub(super) fn plan(Case { planner, submission, workflow, estimate, terms }: Case
         Some(Strategy::Mcp) => Order::by_priority(workflow, &priorities),
         _ => Order::first_come(workflow),
     };
-    Plan { decision, forecast: Some(forecast), order: Some(order) }
+    Plan { forecast: Some(forecast), order: Some(order), ..decision.into() }
 }

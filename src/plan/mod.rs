@@ -1,12 +1,13 @@
 //! Runs the stages in order: the one entry point of the command, the plugins and the C ABI.
 
 mod generic;
-mod htcondor;
+pub mod htcondor;
 mod requester;
 pub mod slurm;
 
 use std::path::{Path, PathBuf};
 
+use crate::Result;
 use crate::decide::{Cause, Decision};
 use crate::estimate::{self, Estimate, Lookup, Sources};
 use crate::policy::{Policy, Requester, Terms};
@@ -15,7 +16,6 @@ use crate::read::{self, Submission, Target};
 use crate::schedule::dispatch::Order;
 use crate::site::{Site, UnixTime};
 use crate::workflow::Workflow;
-use crate::Result;
 
 pub use requester::current_requester;
 
@@ -45,6 +45,8 @@ pub struct Planner {
     /// Whether to simulate sizes all along the curve, for showing it.
     #[doc(hidden)]
     pub whole_curve: bool,
+    #[doc(hidden)]
+    pub pool: htcondor::Pool,
     ideal: bool,
 }
 
@@ -55,11 +57,13 @@ pub struct Plan {
     pub forecast: Option<Forecast>,
     /// The order that the forecast was simulated with.
     pub order: Option<Order>,
+    /// The changes in the form that the HTCondor hook applies.
+    pub htcondor: Option<crate::decide::htcondor::Changes>,
 }
 
 impl From<Decision> for Plan {
     fn from(decision: Decision) -> Self {
-        Self { decision, forecast: None, order: None }
+        Self { decision, forecast: None, order: None, htcondor: None }
     }
 }
 
@@ -83,6 +87,7 @@ impl Planner {
             lookup: Lookup::default(),
             now: UnixTime::now(),
             whole_curve: false,
+            pool: htcondor::Pool::default(),
             ideal: false,
         })
     }
@@ -136,10 +141,14 @@ impl Planner {
         let tasks = submission.workflow.as_ref().map(|workflow| workflow.task_count() as u64);
         let veto = Decision::excused(terms, tasks)
             .or_else(|| Some(Decision::obstructed(submission.obstacle.as_ref()?, terms)))
-            .or_else(|| Some(Decision::leave(Cause::TimedOut, estimate?.timed_out.as_ref()?, terms)));
+            .or_else(|| {
+                Some(Decision::leave(Cause::TimedOut, estimate?.timed_out.as_ref()?, terms))
+            });
         let known = submission.workflow.as_ref().zip(estimate).filter(|_| tasks != Some(0));
         let mut plan = match known {
-            None => Decision::leave(Cause::UnknownCount, "the tasks cannot be counted", terms).into(),
+            None => {
+                Decision::leave(Cause::UnknownCount, "the tasks cannot be counted", terms).into()
+            }
             Some((workflow, estimate)) => {
                 let case = Case { planner: self, submission, workflow, estimate, terms };
                 match &submission.target {
@@ -150,6 +159,7 @@ impl Planner {
         };
         if let Some(veto) = veto {
             plan.decision = plan.decision.overruled_by(veto);
+            plan.htcondor = None;
         }
         plan
     }

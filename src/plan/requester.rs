@@ -8,7 +8,8 @@ use crate::policy::{Policy, Requester};
 /// look-up may cross the network.
 pub fn current_requester(policy: &Policy) -> Requester {
     let needs_groups = policy.keys().rules.iter().any(|rule| !rule.groups.is_empty());
-    let groups = needs_groups.then(|| getgroups().unwrap_or_default().into_iter().chain([getegid()]));
+    let groups =
+        needs_groups.then(|| getgroups().unwrap_or_default().into_iter().chain([getegid()]));
     Requester {
         user: user_name(geteuid()),
         groups: groups.into_iter().flatten().map(group_name).collect(),

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::site::NodeClass;
+use crate::site::{Link, NodeClass, Partition, Qos};
 use crate::source::Source;
 use crate::units::{Fraction, Seconds, Slots};
 use crate::{Error, Result};
@@ -85,6 +85,8 @@ pub struct Keys {
     /// How long planning may hold up a submission.
     pub plan_timeout: Seconds,
     pub plan_memory: crate::units::Bytes,
+    /// Where decisions are recorded. Users must be able to create files there, as in `/tmp`.
+    pub audit_dir: PathBuf,
     pub site_file: Option<PathBuf>,
     pub model_file: Option<PathBuf>,
     pub history: history::History,
@@ -96,6 +98,11 @@ pub struct Keys {
     pub models: Vec<selection::DeclaredModel>,
     #[serde(rename = "class")]
     pub classes: Vec<NodeClass>,
+    #[serde(rename = "partition")]
+    pub partitions: Vec<Partition>,
+    pub qos: Vec<Qos>,
+    #[serde(rename = "link")]
+    pub links: Vec<Link>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
 }
@@ -121,6 +128,7 @@ impl Default for Keys {
             notify: true,
             plan_timeout: Seconds(10.0),
             plan_memory: crate::units::Bytes(4 << 30),
+            audit_dir: "/var/log/dagfit".into(),
             site_file: None,
             model_file: None,
             history: Default::default(),
@@ -130,6 +138,9 @@ impl Default for Keys {
             urgency: Default::default(),
             models: Vec::new(),
             classes: Vec::new(),
+            partitions: Vec::new(),
+            qos: Vec::new(),
+            links: Vec::new(),
             rules: Vec::new(),
         }
     }
@@ -138,7 +149,18 @@ impl Default for Keys {
 impl Policy {
     /// Reads a policy file. The error names the line, and for a misspelt key the nearest valid one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(&Source::open(path)?)
+        let mut policy = Self::parse(&Source::open(&path)?)?;
+        if Self::stop_file(path.as_ref()).exists() {
+            policy.keys.mode = Mode::Off;
+        }
+        Ok(policy)
+    }
+
+    /// The file that `dagfit off` creates. While it exists the mode is off, whatever the policy
+    /// says, so that stopping needs no edit and works even while the policy is broken.
+    #[doc(hidden)]
+    pub fn stop_file(policy: &Path) -> PathBuf {
+        policy.with_extension("off")
     }
 
     #[doc(hidden)]
@@ -163,6 +185,11 @@ impl Policy {
     #[doc(hidden)]
     pub fn keys_mut(&mut self) -> &mut Keys {
         &mut self.keys
+    }
+
+    #[doc(hidden)]
+    pub fn audit_dir(&self) -> PathBuf {
+        self.resolve(&self.keys.audit_dir)
     }
 
     /// The file that the policy came from.

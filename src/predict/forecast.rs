@@ -74,7 +74,8 @@ struct Search<'a> {
 impl Search<'_> {
     /// Priorities are imposed only where they gain something, since they reorder a user's jobs.
     fn settle_order(&mut self) -> Strategy {
-        let (Some(priorities), Some(terms)) = (self.question.priorities, self.question.terms.first())
+        let (Some(priorities), Some(terms)) =
+            (self.question.priorities, self.question.terms.first())
         else {
             return Strategy::Fcfs;
         };
@@ -88,7 +89,8 @@ impl Search<'_> {
         }
         let first_come = Order::first_come(self.workflow);
         let gains = self.knee(terms.tolerance).is_some_and(|steps| {
-            let (ours, theirs) = (self.trials.at(steps), self.trials.under(Some(&first_come), steps));
+            let (ours, theirs) =
+                (self.trials.at(steps), self.trials.under(Some(&first_come), steps));
             let time = |point: Option<Point>| point.map_or(f64::INFINITY, |point| point.seconds.0);
             time(ours) < time(theirs) || !theirs.is_some_and(|point| point.within(terms.tolerance))
         });
@@ -172,7 +174,11 @@ impl Search<'_> {
         let dealt = (self.question.setup)(self.trials.baseline.slots).dispatcher.dealt_in_turn;
         let needed = if dealt { Slots(self.workflow.task_count() as u32) } else { at_once };
         let steps = self.least_holding(needed, largest_demand(self.workflow));
-        match self.trials.at(steps).filter(|_| self.holds(steps, largest_demand(self.workflow)) >= needed) {
+        match self
+            .trials
+            .at(steps)
+            .filter(|_| self.holds(steps, largest_demand(self.workflow)) >= needed)
+        {
             Some(point) => point.slots,
             None => self.trials.baseline.slots,
         }

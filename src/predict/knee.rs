@@ -15,7 +15,12 @@ pub(super) struct Goal<'a> {
 ///
 /// No size below `least` can meet the goal. More hosts can make a list schedule slightly longer,
 /// so a still smaller size might pass by luck; such luck is not worth having.
-pub(super) fn search(trials: &mut Trials<'_>, goal: &Goal<'_>, least: u32, guess: u32) -> Option<u32> {
+pub(super) fn search(
+    trials: &mut Trials<'_>,
+    goal: &Goal<'_>,
+    least: u32,
+    guess: u32,
+) -> Option<u32> {
     let passes = |point: Option<&Point>| point.is_some_and(goal.met_by);
     let beyond = trials.top() + 1;
     let mut good = trials.tried().find(|(_, p)| passes(*p)).map_or(beyond, |(steps, _)| steps);

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::*;
+use super::{Baseline, Forecast, Proposer, Question, Strategy, forecast};
 use crate::Policy;
 use crate::estimate::{RuntimeSource, Runtimes};
 use crate::policy::Terms;
@@ -81,7 +81,10 @@ fn the_bound_for_any_runtimes_can_exceed_the_widest_level() {
     let mut question = Question::new(Baseline::Asked(Slots(16)), &Setup::ideal, &terms);
     question.any_runtimes = true;
     let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(1)).unwrap();
-    assert_eq!((forecast.characteristics.width, forecast.enough_for_any_runtimes), (2, Some(Slots(4))));
+    assert_eq!(
+        (forecast.characteristics.width, forecast.enough_for_any_runtimes),
+        (2, Some(Slots(4)))
+    );
 }
 
 #[test]

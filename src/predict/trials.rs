@@ -87,7 +87,8 @@ impl<'a> Trials<'a> {
     /// The point at `steps` under `order`, or else under the current order, without keeping it.
     pub fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
         let (slots, order) = (self.slots(steps), order.unwrap_or(&self.order));
-        let outcomes = run_scenarios(self.workflow, self.runtimes, order, (self.question.setup)(slots));
+        let outcomes =
+            run_scenarios(self.workflow, self.runtimes, order, (self.question.setup)(slots));
         self.events += outcomes.iter().map(|outcome| outcome.events).sum::<u64>();
         summarise(slots, &outcomes, &self.baseline_makespans)
     }
@@ -102,7 +103,12 @@ impl<'a> Trials<'a> {
     }
 }
 
-fn run_scenarios(workflow: &Workflow, runtimes: &Runtimes, order: &Order, mut setup: Setup) -> Vec<Outcome> {
+fn run_scenarios(
+    workflow: &Workflow,
+    runtimes: &Runtimes,
+    order: &Order,
+    mut setup: Setup,
+) -> Vec<Outcome> {
     if runtimes.source == RuntimeSource::Shape {
         setup.dispatcher = setup.dispatcher.without_delays();
     }
@@ -114,7 +120,8 @@ fn run_scenarios(workflow: &Workflow, runtimes: &Runtimes, order: &Order, mut se
 /// Compares each scenario with itself at the baseline, so that a long run excuses nothing.
 fn summarise(slots: Slots, outcomes: &[Outcome], baseline_makespans: &[f64]) -> Option<Point> {
     let makespans: Vec<f64> = outcomes.iter().map(|outcome| outcome.makespan.0).collect();
-    let slowdown = |(&time, &base): (&f64, &f64)| if time == base { 0.0 } else { time / base - 1.0 };
+    let slowdown =
+        |(&time, &base): (&f64, &f64)| if time == base { 0.0 } else { time / base - 1.0 };
     let slowdowns = makespans.iter().zip(baseline_makespans).map(slowdown).collect();
     let (slowdown, bad_slowdown) = mean_and_bad_case(slowdowns);
     let (seconds, bad_seconds) = mean_and_bad_case(makespans);

@@ -1,4 +1,5 @@
 //! Versioned formats that cross a process.
 
+pub mod audit;
 pub mod profile;
 pub mod snapshot;

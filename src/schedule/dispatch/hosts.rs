@@ -102,8 +102,14 @@ impl<'a> Occupancy<'a> {
     /// `tasks` bounds the hosts that are worth keeping track of.
     pub fn new(pool: &'a Pool, tasks: usize) -> Self {
         let cap = pool.cap.map_or(u32::MAX, |cap| cap.0);
-        let mut occupancy =
-            Self { pool, running: 0, limit: cap, hosts: Vec::new(), open: BTreeSet::new(), probes: 0 };
+        let mut occupancy = Self {
+            pool,
+            running: 0,
+            limit: cap,
+            hosts: Vec::new(),
+            open: BTreeSet::new(),
+            probes: 0,
+        };
         match pool.groups[..] {
             [Hosts { count, slots: Some(Slots(1)), cores: None, memory: None, .. }] => {
                 occupancy.limit = cap.min(count);

@@ -23,7 +23,12 @@ pub(super) struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(workflow: &'a Workflow, order: &'a Order, window: Option<Slots>, packs: bool) -> Self {
+    pub fn new(
+        workflow: &'a Workflow,
+        order: &'a Order,
+        window: Option<Slots>,
+        packs: bool,
+    ) -> Self {
         Self {
             workflow,
             order,

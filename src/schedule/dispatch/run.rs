@@ -172,7 +172,8 @@ impl<'a> Run<'a> {
             let speed = self.hosts.take(host, self.queue.demand(id));
             let handed_over = self.now.max(self.next_start);
             self.next_start = handed_over + self.dispatcher.start_interval.0;
-            let end = handed_over + self.dispatcher.start_delay.0 + self.seconds[id as usize] / speed;
+            let end =
+                handed_over + self.dispatcher.start_delay.0 + self.seconds[id as usize] / speed;
             self.endings.push(Reverse(Ending::new(end, id, host)));
             self.peak = self.peak.max(self.hosts.running());
             watch(Stay { task: id, host, start: Seconds(self.now), end: Seconds(end) });

@@ -29,22 +29,28 @@ fn priorities_start_the_long_task_first_but_only_inside_the_idle_window() {
     let tasks = workflow(&[1.0, 1.0, 1.0, 1.0, 4.0], &[]);
     let seconds = seconds_of(&tasks);
     let longest_first = Order::by_priority(&tasks, &seconds);
-    let makespan = |dispatcher| simulate(&tasks, &seconds, &longest_first, &with(2, dispatcher)).makespan;
+    let makespan =
+        |dispatcher| simulate(&tasks, &seconds, &longest_first, &with(2, dispatcher)).makespan;
     assert_eq!(first_come(&tasks, &Setup::ideal(Slots(2))).makespan, Seconds(6.0));
     assert_eq!(makespan(Dispatcher::IDEAL), Seconds(4.0));
-    assert_eq!(makespan(Dispatcher { idle_window: Some(Slots(1)), ..Dispatcher::IDEAL }), Seconds(6.0));
+    assert_eq!(
+        makespan(Dispatcher { idle_window: Some(Slots(1)), ..Dispatcher::IDEAL }),
+        Seconds(6.0)
+    );
 }
 
 #[test]
 fn the_users_priority_outranks_ours() {
-    let tasks = independent(&[TEN_SECONDS, Vertex { priority: 1, ..TEN_SECONDS }, TEN_SECONDS], &[]);
+    let tasks =
+        independent(&[TEN_SECONDS, Vertex { priority: 1, ..TEN_SECONDS }, TEN_SECONDS], &[]);
     assert_eq!(Order::by_priority(&tasks, &[5.0, 1.0, 9.0]).tasks(&tasks), [1, 2, 0]);
 }
 
 #[test]
 fn a_queued_task_reuses_a_claim_but_a_withheld_one_waits_for_the_cycle() {
     let tasks = workflow(&[5.0; 4], &[]);
-    let condor = Dispatcher { cycle: Seconds(60.0), notice_delay: Seconds(2.0), ..Dispatcher::IDEAL };
+    let condor =
+        Dispatcher { cycle: Seconds(60.0), notice_delay: Seconds(2.0), ..Dispatcher::IDEAL };
     assert_eq!(first_come(&tasks, &with(1, condor)).makespan, Seconds(20.0));
     let max_jobs = Dispatcher { max_submitted: Some(Slots(1)), ..condor };
     assert_eq!(first_come(&tasks, &with(9, max_jobs)).makespan, Seconds(185.0));
@@ -60,12 +66,18 @@ fn delays_add_up_along_a_chain() {
         notice_delay: Seconds(10.0),
         ..Dispatcher::IDEAL
     };
-    assert_eq!(first_come(&workflow(&[5.0, 5.0], &[(0, 1)]), &with(2, slow)).makespan, Seconds(122.0));
+    assert_eq!(
+        first_come(&workflow(&[5.0, 5.0], &[(0, 1)]), &with(2, slow)).makespan,
+        Seconds(122.0)
+    );
 }
 
 #[test]
 fn small_tasks_fill_what_large_ones_leave() {
-    let asking = |cores, memory_mib| Vertex { demand: Demand { cores: Cores(cores), memory_mib }, ..TEN_SECONDS };
+    let asking = |cores, memory_mib| Vertex {
+        demand: Demand { cores: Cores(cores), memory_mib },
+        ..TEN_SECONDS
+    };
     let memory = Some(Bytes::from_mebibytes(1000));
     let node = Hosts { count: 1, slots: None, cores: Some(Cores(4)), memory, speed: 1.0 };
     let makespan = |tasks: &[Vertex]| {
@@ -74,7 +86,10 @@ fn small_tasks_fill_what_large_ones_leave() {
     };
     assert_eq!(makespan(&[asking(3, 0), asking(3, 0), asking(1, 0), asking(1, 0)]), 20.0);
     assert_eq!(makespan(&[asking(1, 600), asking(1, 600)]), 20.0);
-    assert_eq!(makespan(&[Vertex { demand: Demand::WHOLE_HOST, ..TEN_SECONDS }, TEN_SECONDS]), 20.0);
+    assert_eq!(
+        makespan(&[Vertex { demand: Demand::WHOLE_HOST, ..TEN_SECONDS }, TEN_SECONDS]),
+        20.0
+    );
     assert_eq!(makespan(&[asking(5, 0)]), f64::INFINITY);
 }
 

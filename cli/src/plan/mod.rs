@@ -1,0 +1,64 @@
+//! `dagfit plan`: what a workflow should ask for.
+
+mod options;
+mod plot;
+mod terminal;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use dagfit::plan::Plan;
+use dagfit::read::Submission;
+use dagfit::schedule::dispatch::Order;
+
+use crate::output;
+
+pub use options::Options;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Write every task's name here, one a line, the highest priority first
+    #[arg(long, value_name = "FILE")]
+    order_file: Option<PathBuf>,
+    /// Draw the curve and the knee as SVG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (mut planner, submission) = self.options.open()?;
+        planner.whole_curve = !self.json || self.plot.is_some();
+        let plan = planner.plan_submission(&submission)?;
+        plan.decision.warnings.iter().for_each(output::warn);
+        if let Some(path) = &self.order_file {
+            write(path, &order_text(&submission, &plan))?;
+        }
+        if let Some(path) = &self.plot {
+            write(path, &plot::svg(&self.options.file, &plan)?)?;
+        }
+        if self.json {
+            return output::json(&plan.decision);
+        }
+        Ok(terminal::print(&mut io::stdout().lock(), &self.options.file, &submission, &plan)?)
+    }
+}
+
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    std::fs::write(path, text).with_context(|| path.display().to_string())
+}
+
+fn order_text(submission: &Submission, plan: &Plan) -> String {
+    let Some(workflow) = &submission.workflow else { return String::new() };
+    let tasks = match &plan.order {
+        Some(order) => order.tasks(workflow),
+        None => Order::first_come(workflow).tasks(workflow),
+    };
+    tasks.into_iter().flat_map(|id| [workflow.name(id), "\n"]).collect()
+}

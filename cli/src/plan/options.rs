@@ -1,0 +1,79 @@
+//! The flags of every command that plans.
+
+use std::path::PathBuf;
+
+use dagfit::policy::Predictor;
+use dagfit::read::{self, Submission};
+use dagfit::units::Fraction;
+use dagfit::{Planner, Policy};
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// A workflow file or batch script; the format is found from the content
+    pub file: PathBuf,
+    /// The admin's policy [default: every key at its default]
+    #[arg(long, value_name = "FILE", env = "DAGFIT_POLICY")]
+    policy: Option<PathBuf>,
+    /// A site description, in place of the policy's
+    #[arg(long, value_name = "FILE")]
+    site: Option<PathBuf>,
+    /// Plan for unlimited identical hosts, in any order and with no delays
+    #[arg(long)]
+    ideal: bool,
+    /// The expected slowdown allowed, such as 2%
+    #[arg(long, value_name = "PERCENT")]
+    slowdown: Option<Fraction>,
+    /// Where the count comes from
+    #[arg(long, value_enum)]
+    predictor: Option<PredictorName>,
+    /// A table of task names and durations, in place of FILE.runtimes.csv
+    #[arg(long, value_name = "FILE")]
+    runtimes: Option<PathBuf>,
+    /// A folder filled by `dagfit learn`, in place of the policy's
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    /// Disregard the runtimes in the workflow's own file
+    #[arg(long)]
+    ignore_hints: bool,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum PredictorName {
+    /// The size model's guess, corrected by simulating the workflow
+    Verified,
+    /// The size model alone; the slowdown is not bounded
+    Model,
+}
+
+impl Options {
+    /// Opens the policy, the site and the workflow.
+    pub fn open(&self) -> anyhow::Result<(Planner, Submission)> {
+        let mut policy = self.policy.as_ref().map(Policy::open).transpose()?.unwrap_or_default();
+        let keys = policy.keys_mut();
+        if let Some(slowdown) = self.slowdown {
+            keys.slowdown = slowdown;
+            keys.rules.iter_mut().for_each(|rule| rule.slowdown = None);
+        }
+        match self.predictor {
+            Some(PredictorName::Verified) => keys.predictor = Predictor::Verified,
+            Some(PredictorName::Model) => keys.predictor = Predictor::Model,
+            None => {}
+        }
+        if self.site.is_some() {
+            keys.site_file = None;
+        }
+        let mut planner = Planner::new(policy)?.ideal(self.ideal);
+        if let Some(site) = &self.site {
+            planner.site = planner.policy.site_from(site)?;
+        }
+        planner.lookup.table = self.runtimes.clone();
+        planner.lookup.history = self.history.clone();
+        planner.lookup.ignore_hints = self.ignore_hints;
+
+        let mut submission = read::submission(&self.file)?;
+        if self.slowdown.is_some() {
+            submission.directives.slowdown = None;
+        }
+        Ok((planner, submission))
+    }
+}

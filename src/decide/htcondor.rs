@@ -1,0 +1,4 @@
+//! What the hook hands to HTCondor.
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Changes {}

@@ -1,0 +1,1 @@
+//! Turning a profile and a request into the fields that slurmctld rewrites.

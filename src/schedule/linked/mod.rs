@@ -1,0 +1,1 @@
+//! Al-Ofeishat's list scheduler, for hosts with few links.
