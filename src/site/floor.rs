@@ -6,7 +6,7 @@ use super::{NodeClass, Site, UnixTime};
 use crate::units::{Bytes, Cores, Fraction, Nodes, Slots};
 
 /// Slurm rejects a longer constraint.
-const MAX_CONSTRAINT_BYTES: usize = 1024;
+pub const MAX_CONSTRAINT_BYTES: usize = 1024;
 
 /// What a job must still be able to get under a floor.
 #[derive(Clone, Copy, Debug)]

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::units::{Nodes, Seconds};
 
 pub use class::{NodeClass, Positive, Price};
-pub use floor::{Floor, Need, NoFloor, Place};
+pub use floor::{Floor, MAX_CONSTRAINT_BYTES, Need, NoFloor, Place};
 pub use network::{Link, STORAGE};
 pub use overlay::Additions;
 pub use partition::{Partition, Qos};
