@@ -4,6 +4,7 @@
 //! [`Mapper`] divides the work among each group, and a [`PerformanceModel`] predicts the time.
 //! Machines that are alike are handled together, so a group costs the same at any size.
 
+mod simulated;
 mod strips;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use std::ops::RangeInclusive;
 
 use crate::units::{Bandwidth, Bytes, Seconds};
 
+pub use simulated::Simulated;
 pub use strips::{Strips, TimeBalancer};
 
 /// With more sites than this, only each site alone and all together are tried, not all 2^s sets.
