@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Goal, Policy};
+use super::{Goal, Keys, Policy};
 use crate::site::{Additions, Origin, Positive, Site};
 use crate::units::{Bytes, Seconds};
 use crate::{Error, Result};
@@ -140,8 +140,8 @@ impl Policy {
 
     #[doc(hidden)]
     pub fn site_additions(&self) -> Additions<'_> {
-        let keys = self.keys();
-        Additions { classes: &keys.classes, ..Additions::default() }
+        let Keys { classes, partitions, qos, links, .. } = self.keys();
+        Additions { classes, partitions, qos, links }
     }
 
     fn amend(&self, site: Site) -> Result<Site> {
