@@ -1,70 +1,25 @@
 //! What the declarative formats share: tasks, the files that they use, and dependencies by name.
 
 use crate::source::Source;
-use crate::units::{Bytes, Seconds};
+use crate::units::Bytes;
 use crate::workflow::{BuildError, Builder, Demand, Names, Vertex, VertexId};
 use crate::{Error, Result};
 
+use super::place::{Flaws, Place};
 use super::{Format, Submission};
 
-/// Where something stands in its file. Lines are counted only when a message needs one.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
-    Offset(usize),
-    Unknown,
-}
-
-impl Place {
-    /// The place of `part`, if it is a slice of the source's text.
-    pub fn of(part: &str, source: &Source) -> Self {
-        let offset = part.as_ptr().addr().wrapping_sub(source.text().as_ptr().addr());
-        if offset <= source.text().len() { Self::Offset(offset) } else { Self::Unknown }
-    }
-
-    pub fn error(self, source: &Source, cause: impl ToString) -> Error {
-        match self {
-            Self::Offset(offset) => source.error(source.line_at(offset), cause),
-            Self::Unknown => Error::in_file(source.path(), cause),
-        }
-    }
-}
-
-/// A flaw that may recur on every task, and so is reported once, with a count.
-#[derive(Default)]
-pub(super) struct Tally {
-    count: usize,
-    first: Option<Place>,
-}
-
-impl Tally {
-    pub fn note(&mut self, place: Place) {
-        self.count += 1;
-        self.first.get_or_insert(place);
-    }
-
-    /// Reads "3 tasks have no runtime, the first here", for `("task", "no runtime")`.
-    fn warning(&self, source: &Source, noun: &str, flaw: &str) -> Option<Error> {
-        let cause = match self.count {
-            1 => format!("1 {noun} has {flaw}"),
-            count => format!("{count} {noun}s have {flaw}; this is the first"),
-        };
-        self.first.map(|place| place.error(source, cause))
-    }
-}
-
 /// A task as its file describes it.
-pub(super) struct Task<'a> {
+pub struct Task<'a> {
     pub name: &'a str,
     pub place: Place,
     pub program: &'a str,
     pub seconds: Option<f64>,
     pub demand: Demand,
-    pub priority: i32,
 }
 
 impl<'a> Task<'a> {
     pub fn new(name: &'a str, place: Place) -> Self {
-        Self { name, place, program: "", seconds: None, demand: Demand::ONE_CORE, priority: 0 }
+        Self { name, place, program: "", seconds: None, demand: Demand::ONE_CORE }
     }
 }
 
@@ -76,7 +31,7 @@ struct Link {
 
 /// A workflow under construction. An edge weighs the files that its parent writes and its child
 /// reads.
-pub(super) struct Draft<'s> {
+pub struct Draft<'s> {
     source: &'s Source,
     builder: Builder,
     places: Vec<Place>,
@@ -88,9 +43,7 @@ pub(super) struct Draft<'s> {
     reads: Vec<(VertexId, u32)>,
     /// `(file, writer)`.
     writes: Vec<(u32, VertexId)>,
-    missing_runtimes: Tally,
-    negative_runtimes: Tally,
-    negative_sizes: Tally,
+    flaws: Flaws,
 }
 
 impl<'s> Draft<'s> {
@@ -105,25 +58,18 @@ impl<'s> Draft<'s> {
             sizes: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),
-            missing_runtimes: Tally::default(),
-            negative_runtimes: Tally::default(),
-            negative_sizes: Tally::default(),
+            flaws: Flaws::default(),
         }
     }
 
     pub fn task(&mut self, task: Task<'_>) -> Result<VertexId> {
-        let Task { name, place, program, seconds, demand, priority } = task;
+        let Task { name, place, program, seconds, demand } = task;
         if name.is_empty() {
             return Err(place.error(self.source, "a task has no name"));
         }
-        match seconds {
-            None => self.missing_runtimes.note(place),
-            Some(seconds) if seconds < 0.0 => self.negative_runtimes.note(place),
-            Some(_) => {}
-        }
-        let runtime = seconds.map(|seconds| Seconds(seconds.max(0.0)));
+        let runtime = self.flaws.runtime(seconds, place);
         let program = self.builder.program(program);
-        let vertex = Vertex { runtime, demand, priority, program, ..Vertex::TASK };
+        let vertex = Vertex { runtime, demand, program, ..Vertex::TASK };
         let id = self.builder.add(name, vertex).map_err(|why| place.error(self.source, why))?;
         self.places.push(place);
         Ok(id)
@@ -144,11 +90,8 @@ impl<'s> Draft<'s> {
 
     /// Gives a file its size. Of several, the largest counts.
     pub fn size(&mut self, name: &str, bytes: f64, place: Place) {
-        if bytes < 0.0 {
-            self.negative_sizes.note(place);
-        }
         let file = self.file(name) as usize;
-        self.sizes[file] = self.sizes[file].max(Bytes(bytes as u64));
+        self.sizes[file] = self.sizes[file].max(Bytes(self.flaws.size(bytes, place)));
     }
 
     pub fn reads(&mut self, task: VertexId, file: &str) {
@@ -173,12 +116,7 @@ impl<'s> Draft<'s> {
             BuildError::Cycle(cycle) => self.places[cycle[0].0 as usize].error(source, why),
             _ => in_file(why),
         })?;
-        let warnings = [
-            self.missing_runtimes.warning(source, "task", "no runtime"),
-            self.negative_runtimes.warning(source, "task", "a negative runtime, taken as 0"),
-            self.negative_sizes.warning(source, "file", "a negative size, taken as 0"),
-        ];
-        let warnings = warnings.into_iter().flatten().collect();
+        let warnings = self.flaws.warnings(source);
         Ok(Submission { warnings, ..Submission::of(source.path(), format, workflow) })
     }
 

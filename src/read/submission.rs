@@ -57,6 +57,8 @@ pub struct Submission {
     pub user_limit: Option<Slots>,
     pub directives: Directives,
     pub target: Target,
+    /// Where a batch script has its runner log each task. They may be left from an earlier run.
+    pub logs: Vec<PathBuf>,
     pub warnings: Vec<Error>,
 }
 
@@ -81,6 +83,7 @@ impl Submission {
             user_limit: None,
             directives: Directives::default(),
             target: Target::Any,
+            logs: Vec::new(),
             warnings: Vec::new(),
         }
     }

@@ -14,7 +14,8 @@ use crate::units::Cores;
 use crate::workflow::Demand;
 use crate::{Error, Result};
 
-use super::draft::{Draft, Place, Task};
+use super::draft::{Draft, Task};
+use super::place::Place;
 use super::{Format, Submission};
 
 /// A string that borrows from the source where it can, which also tells its place.
