@@ -38,6 +38,7 @@ pub mod wire;
 pub mod workflow;
 
 mod error;
+mod ffi;
 #[cfg(test)]
 mod testing;
 

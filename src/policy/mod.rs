@@ -1,5 +1,6 @@
 //! The admin's rules: one TOML file, in which every key has a default and no key is unknown.
 
+mod check;
 mod directives;
 pub mod history;
 pub mod htcondor;
@@ -7,6 +8,8 @@ mod rule;
 pub mod selection;
 pub mod slurm;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::site::{Link, NodeClass, Partition, Qos};
 use crate::source::Source;
-use crate::units::{Fraction, Seconds, Slots};
+use crate::units::{Bytes, Fraction, Seconds, Slots};
 use crate::{Error, Result};
 
 pub use directives::{Directives, Goal, ModelChoice, Trade};
@@ -84,7 +87,7 @@ pub struct Keys {
     pub notify: bool,
     /// How long planning may hold up a submission.
     pub plan_timeout: Seconds,
-    pub plan_memory: crate::units::Bytes,
+    pub plan_memory: Bytes,
     /// Where decisions are recorded. Users must be able to create files there, as in `/tmp`.
     pub audit_dir: PathBuf,
     pub site_file: Option<PathBuf>,
@@ -127,7 +130,7 @@ impl Default for Keys {
             rollout: Fraction(1.0),
             notify: true,
             plan_timeout: Seconds(10.0),
-            plan_memory: crate::units::Bytes(4 << 30),
+            plan_memory: Bytes(4 << 30),
             audit_dir: "/var/log/dagfit".into(),
             site_file: None,
             model_file: None,
@@ -174,7 +177,9 @@ impl Policy {
             let cause = format!("policy version {version}; this dagfit reads version {VERSION}");
             return Err(Error::in_file(source.path(), cause));
         }
-        Ok(Self { keys: source.toml()?, path: Some(source.path().to_owned()) })
+        let keys = source.toml()?;
+        check::check(source)?;
+        Ok(Self { keys, path: Some(source.path().to_owned()) })
     }
 
     #[doc(hidden)]

@@ -1,0 +1,5 @@
+//! `dagfit inspect` and `dagfit plan`, as a user and a script meet them.
+
+mod corpus;
+mod plan;
+mod reference;
