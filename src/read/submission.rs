@@ -32,6 +32,8 @@ pub enum Format {
     /// Pegasus 5 YAML.
     Pegasus,
     Dot,
+    /// A listing of Slurm's accounting records.
+    Sacct,
 }
 
 impl fmt::Display for Format {

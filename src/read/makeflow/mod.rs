@@ -1,7 +1,7 @@
 //! Makeflow's make-like language.
 //!
-//! Vertex `n` is rule `n`, as Makeflow's log numbers them. It is named after its first output, or
-//! `rule-n` if it has none.
+//! Vertex `n` is rule `n`, as Makeflow's log numbers them. It is named after the output that sorts
+//! first, since the log does not keep their order, or `rule-n` if it has none.
 
 mod progress;
 mod rules;
@@ -123,7 +123,7 @@ fn build(
         } else {
             Vertex { program, gate, demand: rules.demand(rule), ..Vertex::TASK }
         };
-        match rule.first_output {
+        match rule.least_output {
             Some(file) => builder.add(rules.files.get(file), vertex)?,
             None => builder.add(&format!("rule-{number}"), vertex)?,
         };

@@ -18,7 +18,8 @@ pub type FileId = u32;
 #[derive(Default)]
 pub struct Rule {
     pub line: u32,
-    pub first_output: Option<FileId>,
+    /// The output whose name sorts first.
+    pub least_output: Option<FileId>,
     /// A position in [`Rules::programs`].
     pub program: u32,
     pub local: bool,
@@ -156,7 +157,9 @@ impl Parser<'_> {
         let id = self.rules.list.len() as VertexId;
         for name in text::files(outputs) {
             let file = self.rules.file(&name);
-            rule.first_output.get_or_insert(file);
+            if rule.least_output.is_none_or(|least| *name < *self.rules.files.get(least)) {
+                rule.least_output = Some(file);
+            }
             if let Some(other) = self.rules.makers[file as usize].replace(id).filter(|&r| r != id) {
                 let line = self.rules.list[other as usize].line;
                 return Err(format!("{name:?} is also made by the rule on line {line}"));

@@ -1,0 +1,5 @@
+//! The readers of workflow formats, against known answers and the real tools.
+
+mod cases;
+mod corpus;
+mod makeflow;
