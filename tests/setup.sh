@@ -5,7 +5,7 @@ here=$(dirname "$(realpath "$0")")
 export DAGFIT_TESTBED=${DAGFIT_TESTBED:-/var/cache/dagfit-testbed}
 
 packages=(
-    build-essential pkg-config libclang-dev shellcheck valgrind debian-archive-keyring
+    build-essential pkg-config libclang-dev shellcheck valgrind time debian-archive-keyring
     slurmctld slurmd slurm-client slurm-wlm-basic-plugins libslurm-dev munge
     coop-computing-tools parallel libopenmpi-dev openmpi-bin python3-venv
 )
