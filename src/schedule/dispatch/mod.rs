@@ -38,6 +38,8 @@ pub struct Dispatcher {
     /// HTCondor's negotiation cycle: a slot that is not already claimed can only be had at its
     /// multiples. Zero for none.
     pub cycle: Seconds,
+    /// Whether a cycle starts as soon as a task needs one and `cycle` has passed since the last.
+    pub cycle_on_demand: bool,
     /// How long a slot stays claimed with nothing to run.
     pub claim_hold: Seconds,
     /// How many waiting tasks the queue holds. Our priorities sort only those.
@@ -56,6 +58,7 @@ impl Dispatcher {
         notice_delay: Seconds::ZERO,
         start_interval: Seconds::ZERO,
         cycle: Seconds::ZERO,
+        cycle_on_demand: false,
         claim_hold: Seconds::ZERO,
         idle_window: None,
         max_submitted: None,

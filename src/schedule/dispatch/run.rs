@@ -165,8 +165,10 @@ impl<'a> Run<'a> {
         let negotiating = self.negotiate();
         while !self.hosts.is_full() && !self.queue.is_empty() {
             // A claim is used even during a cycle, so that claims never outnumber free slots.
-            if self.claims.pop_front().is_none() && !negotiating {
-                return true;
+            match (self.claims.pop_front(), negotiating) {
+                (Some(_), _) => {}
+                (None, true) => self.next_cycle = self.now + self.dispatcher.cycle.0,
+                (None, false) => return true,
             }
             let Some((id, host)) = self.queue.pop_fitting(&mut self.hosts) else { break };
             let speed = self.hosts.take(host, self.queue.demand(id));
@@ -190,13 +192,9 @@ impl<'a> Run<'a> {
         while self.claims.front().is_some_and(|&lapse| lapse < self.now) {
             self.claims.pop_front();
         }
-        if self.next_cycle < self.now {
+        if self.next_cycle < self.now && !self.dispatcher.cycle_on_demand {
             self.next_cycle += ((self.now - self.next_cycle) / cycle).ceil() * cycle;
         }
-        let negotiating = self.next_cycle <= self.now;
-        if negotiating {
-            self.next_cycle = self.now + cycle;
-        }
-        negotiating
+        self.next_cycle <= self.now
     }
 }

@@ -59,6 +59,16 @@ fn a_queued_task_reuses_a_claim_but_a_withheld_one_waits_for_the_cycle() {
 }
 
 #[test]
+fn a_cycle_on_demand_only_waits_for_the_last_one_to_age() {
+    let chain = workflow(&[25.0, 5.0, 5.0], &[(0, 1), (1, 2)]);
+    let timed =
+        Dispatcher { cycle: Seconds(20.0), notice_delay: Seconds(1.0), ..Dispatcher::IDEAL };
+    assert_eq!(first_come(&chain, &with(1, timed)).makespan, Seconds(65.0));
+    let on_demand = Dispatcher { cycle_on_demand: true, ..timed };
+    assert_eq!(first_come(&chain, &with(1, on_demand)).makespan, Seconds(51.0));
+}
+
+#[test]
 fn delays_add_up_along_a_chain() {
     let slow = Dispatcher {
         startup: Seconds(100.0),
