@@ -1,0 +1,77 @@
+//! What a job event log says about when and where jobs ran. It shares no code with dagfit's reader.
+
+use std::collections::HashMap;
+
+/// One job's time on a slot.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// Empty for a job outside a DAG.
+    pub node: String,
+    /// The slot's number, counted from 1 through the pool's speed groups. 0 on the submit machine.
+    pub slot: u32,
+    /// In seconds, from an arbitrary day.
+    pub start: u64,
+    pub end: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Events {
+    /// In the order in which they started.
+    pub runs: Vec<Run>,
+    /// The most jobs that ran on the pool's slots at once.
+    pub peak: usize,
+}
+
+impl Events {
+    pub fn parse(log: &str) -> Self {
+        let mut events = Self::default();
+        let (mut nodes, mut running) = (HashMap::new(), HashMap::new());
+        for event in log.split("\n...\n") {
+            let words: Vec<_> = event.split_whitespace().take(4).collect();
+            let [code, job, date, time] = words[..] else { continue };
+            let cluster = job.split('.').next();
+            match code {
+                "000" => _ = nodes.entry(cluster).or_insert(node_name(event)),
+                "001" => {
+                    let slot =
+                        after(event, "SlotName: slot", '@').map_or(0, |n| n.parse().unwrap());
+                    let node = nodes.get(&cluster).copied().flatten().unwrap_or_default().into();
+                    running.insert(job, events.runs.len());
+                    events.runs.push(Run { node, slot, start: seconds(date, time), end: None });
+                    let on_slots = running.values().filter(|&&run| events.runs[run].slot > 0);
+                    events.peak = events.peak.max(on_slots.count());
+                }
+                "004" | "005" | "009" | "012" => {
+                    if let Some(run) = running.remove(job) {
+                        events.runs[run].end = Some(seconds(date, time));
+                    }
+                }
+                _ => {}
+            }
+        }
+        events
+    }
+
+    /// The nodes in the order in which they started.
+    pub fn nodes(&self) -> Vec<&str> {
+        self.runs.iter().map(|run| run.node.as_str()).collect()
+    }
+}
+
+fn after<'a>(text: &'a str, mark: &str, end: char) -> Option<&'a str> {
+    text.split_once(mark)?.1.split(end).next()
+}
+
+fn node_name(event: &str) -> Option<&str> {
+    after(event, "DAG Node: ", '\n').or_else(|| after(event, "DAGNodeName = \"", '"'))
+}
+
+/// Reads `2026-03-01` and `12:00:59`.
+fn seconds(date: &str, time: &str) -> u64 {
+    let numbers = |text: &str, mark| text.split(mark).map(|n| n.parse().unwrap()).collect();
+    let (date, time): (Vec<u64>, Vec<u64>) = (numbers(date, '-'), numbers(time, ':'));
+    // With the year starting in March, the leap day comes last.
+    let (year, month) = (date[0] - u64::from(date[1] < 3), (date[1] + 9) % 12);
+    let days = year * 365 + year / 4 + (153 * month + 2) / 5 + date[2];
+    time.iter().zip([24, 60, 60]).fold(days, |total, (part, base)| total * base + part)
+}
