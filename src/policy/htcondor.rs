@@ -2,6 +2,43 @@
 
 use serde::Deserialize;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+use crate::units::Seconds;
+
+/// Which of HTCondor's mechanisms may hold a DAG to its count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CapChoice {
+    /// A concurrency limit from HTCondor 24.7 on, and MaxJobs before.
+    #[default]
+    Auto,
+    /// Always MaxJobs: for jobs that flock, or where the negotiator cannot be configured.
+    Maxjobs,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Htcondor {}
+pub struct Htcondor {
+    /// Default: `"auto"`.
+    pub cap: CapChoice,
+    /// How long a job waits before its speed floor drops to the next slower class. Default: 10m.
+    pub floor_wait: Seconds,
+    /// Whether jobs that have no `rank` of their own prefer fast machines. Default: true.
+    pub rank: bool,
+    /// Whether a capped DAG's waiting jobs may be sorted, longest path first. Default: true.
+    pub order: bool,
+    /// Whether `max_slots` also holds for a plain `queue N`, and for the `machine_count` of a job
+    /// that says `+DagfitMoldable = true`. Default: true.
+    pub plain_jobs: bool,
+}
+
+impl Default for Htcondor {
+    fn default() -> Self {
+        Self {
+            cap: CapChoice::Auto,
+            floor_wait: Seconds(600.0),
+            rank: true,
+            order: true,
+            plain_jobs: true,
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dagfit::policy::Predictor;
-use dagfit::read::{self, Submission};
+use dagfit::read::{self, Submission, Target};
 use dagfit::units::Fraction;
 use dagfit::{Planner, Policy};
 
@@ -73,6 +73,9 @@ impl Options {
         let mut submission = read::submission(&self.file)?;
         if self.slowdown.is_some() {
             submission.directives.slowdown = None;
+        }
+        if matches!(submission.target, Target::Htcondor(_)) && !self.ideal {
+            planner.pool = crate::htcondor::pool();
         }
         Ok((planner, submission))
     }

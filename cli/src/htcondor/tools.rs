@@ -1,0 +1,71 @@
+//! Asking the local HTCondor through its own commands.
+
+use std::collections::HashMap;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, ensure};
+use dagfit::plan::htcondor::Pool;
+use serde::de::DeserializeOwned;
+
+/// Runs one of HTCondor's commands, which must succeed, and returns what it printed.
+pub fn run(program: &str, arguments: &[&str]) -> anyhow::Result<String> {
+    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("cannot run {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program}: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// A setting as the configuration files have it now.
+pub fn knob(name: &str) -> Option<String> {
+    asked(&[name])
+}
+
+/// A setting as a running daemon has it. `daemon` is `-schedd` or `-negotiator`.
+pub fn daemons_knob(daemon: &str, name: &str) -> Option<String> {
+    asked(&[daemon, name])
+}
+
+fn asked(arguments: &[&str]) -> Option<String> {
+    let value = run("condor_config_val", arguments).ok()?.trim().to_owned();
+    (!value.is_empty() && !value.starts_with("Not defined")).then_some(value)
+}
+
+/// Every setting as a DAGMan started now would have it. Empty where there is no HTCondor.
+pub fn dagmans_knobs() -> HashMap<String, String> {
+    let dump = run("condor_config_val", &["-subsystem", "DAGMAN", "-dump", "-expand"]);
+    let dump = dump.unwrap_or_default();
+    let pairs = dump.lines().filter_map(|line| line.split_once(" = "));
+    let mut knobs: Vec<_> =
+        pairs.map(|(name, value)| (name.to_uppercase(), value.into())).collect();
+    // A setting for DAGMan alone outranks the general one.
+    knobs.sort_by_key(|(name, _)| name.starts_with("DAGMAN."));
+    knobs.into_iter().map(|(name, value)| (name.replacen("DAGMAN.", "", 1), value)).collect()
+}
+
+/// How the local pool dispatches, which is what the hook goes by; or else a stock pool.
+pub fn pool() -> Pool {
+    let knobs = dagmans_knobs();
+    Pool::from_knobs(|name| knobs.get(name).cloned())
+}
+
+/// The `attributes` of all users' queued jobs that meet `constraint`.
+pub fn queue<T: DeserializeOwned>(constraint: &str, attributes: &str) -> anyhow::Result<Vec<T>> {
+    ads("condor_q", &["-allusers", "-constraint", constraint, "-attributes", attributes])
+}
+
+/// The ads that a query prints. One whose attributes have the wrong types is passed over, since
+/// users can give their own jobs any.
+pub fn ads<T: DeserializeOwned>(program: &str, arguments: &[&str]) -> anyhow::Result<Vec<T>> {
+    let printed = run(program, &[arguments, &["-json"]].concat())?;
+    let ads: Vec<serde_json::Value> = match printed.trim() {
+        "" => Vec::new(),
+        json => {
+            serde_json::from_str(json).with_context(|| format!("cannot read {program}'s answer"))?
+        }
+    };
+    Ok(ads.into_iter().filter_map(|ad| serde_json::from_value(ad).ok()).collect())
+}

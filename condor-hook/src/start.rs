@@ -1,0 +1,175 @@
+//! What happens when DAGMan starts: plan, hand the plan on, record it and tell the user.
+
+use std::env;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use dagfit::decide::htcondor::{Cap, Changes};
+use dagfit::decide::{Action, Cause, Decision};
+use dagfit::plan::htcondor::Pool;
+use dagfit::plan::{Planner, current_requester};
+use dagfit::policy::Mode;
+use dagfit::read::Target;
+use dagfit::read::dagman::{self, Invocation};
+use dagfit::wire::audit::{Record, System};
+use dagfit::{Policy, sandbox};
+
+use crate::handoff::{HERITAGE, Handoff, Heritage, Outcome};
+use crate::{arguments, host};
+
+/// Does nothing in any other program, or in a DAGMan that the schedd did not start.
+pub fn in_dagman() {
+    let Some(job) = dagman_job() else { return };
+    // A sub-DAG can inherit its parent's variables through `ENV GET`.
+    hand_over(&Handoff::default());
+    let heritage = env::var(HERITAGE).ok().and_then(|text| Heritage::decode(&text));
+    host::set_variable(HERITAGE, None);
+
+    let invocation = invocation();
+    let policy = open_policy();
+    let outcome = match (&policy, heritage) {
+        (Err(error), _) => Decision::failed(Cause::Fault, error).into(),
+        (Ok(policy), _) if policy.keys().mode == Mode::Off => return,
+        (Ok(policy), Some(heritage)) if still_enforced(policy) => inherit(heritage),
+        (Ok(policy), _) => plan_in_sandbox(job, policy, &invocation),
+    };
+    if outcome.decision.mode == Mode::Off {
+        return;
+    }
+
+    let user = current_requester(&Policy::default()).user;
+    let record = Record {
+        job: Some(job.to_string()),
+        name: invocation.files.first().map(|file| file.display().to_string()).unwrap_or_default(),
+        directory: invocation.directory.display().to_string(),
+        ..Record::new(System::Htcondor, user, outcome.decision.clone())
+    };
+    if policy.as_ref().is_ok_and(|policy| policy.path().is_some()) {
+        hand_over(&Handoff::new(job, &outcome, &record));
+    }
+    publish(job, &record, policy.as_ref().ok());
+}
+
+/// The cluster of this DAGMan's own job.
+fn dagman_job() -> Option<u32> {
+    // On 23.9 the first argument is not the program's name.
+    let program = env::current_exe().ok()?;
+    let job = env::var("CONDOR_ID").ok()?.split('.').next()?.parse().ok()?;
+    program.file_name()?.to_str()?.starts_with("condor_dagman").then_some(job)
+}
+
+/// Without a file the defaults hold, under which the DAG is only observed.
+fn open_policy() -> dagfit::Result<Policy> {
+    let path = PathBuf::from(host::knob("DAGFIT_POLICY").unwrap_or_default());
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        let mut policy = Policy::default();
+        policy.keys_mut().audit_dir = configured_audit_dir();
+        return Ok(policy);
+    }
+    Policy::open(path)
+}
+
+/// Where the policy said to record when the configuration was printed.
+fn configured_audit_dir() -> PathBuf {
+    host::knob("DAGFIT_AUDIT_DIR").unwrap_or_default().into()
+}
+
+fn invocation() -> Invocation {
+    let given =
+        arguments::invocation(env::current_dir().unwrap_or_default(), env::args_os().skip(1));
+    let named = || env::var_os("_CONDOR_DAGMAN_CONFIG_FILE").map(PathBuf::from);
+    Invocation { config: given.config.clone().or_else(named), ..given }
+}
+
+fn hand_over(handoff: &Handoff) {
+    for (name, value) in handoff.variables() {
+        host::set_variable(name, value);
+    }
+}
+
+/// The policy may have changed since the DAG at the top was planned.
+fn still_enforced(policy: &Policy) -> bool {
+    policy.terms(&current_requester(policy), &Default::default()).mode == Mode::Enforce
+}
+
+fn inherit(heritage: Heritage) -> Outcome {
+    let reason = match heritage.cause {
+        Cause::OptedOut => format!("it is part of DAG {}, which says #DAGFIT off", heritage.dag),
+        _ => format!("it is part of DAG {}, and shares its limit", heritage.dag),
+    };
+    let mut decision = Decision::failed(heritage.cause, reason);
+    decision.mode = Mode::Enforce;
+    heritage.changes.report_in(&mut decision);
+    Outcome { decision, changes: heritage.changes.clone(), heritage: Some(heritage) }
+}
+
+fn plan_in_sandbox(job: u32, policy: &Policy, invocation: &Invocation) -> Outcome {
+    let pool = Pool::from_knobs(host::knob);
+    let answer = sandbox::run(sandbox::Limits::of(policy), || {
+        let outcome = plan(job, policy, pool, invocation).unwrap_or_else(|left| (*left).into());
+        serde_json::to_vec(&outcome).unwrap_or_default()
+    });
+    let failed = |why: &dyn ToString| Decision::failed(Cause::Fault, why.to_string()).into();
+    match answer {
+        Ok(json) => serde_json::from_slice(&json).unwrap_or_else(|error| failed(&error)),
+        Err(failure) => failed(&failure),
+    }
+}
+
+/// Runs in the child, and is all that opens the user's files.
+fn plan(job: u32, policy: &Policy, pool: Pool, dag: &Invocation) -> Result<Outcome, Box<Decision>> {
+    let blame = |cause| move |error| Decision::failed(cause, error);
+    let mut planner = Planner::new(policy.clone()).map_err(blame(Cause::Fault))?;
+    planner.pool = pool;
+    let submission = dagman::read(dag).map_err(blame(Cause::BadInput))?;
+    let plan = planner.plan_submission(&submission).map_err(blame(Cause::BadInput))?;
+    let (decision, changes) = (plan.decision, plan.htcondor.unwrap_or_default());
+
+    // In every other case a sub-DAG plans for itself when it starts.
+    let shares_limit = decision.applies() && matches!(changes.cap, Some(Cap::Limit(_)));
+    let opted_out = decision.cause == Cause::OptedOut && decision.mode == Mode::Enforce;
+    let nests = matches!(&submission.target, Target::Htcondor(facts) if facts.has_subdags);
+    let heritage = (nests && (shares_limit || opted_out)).then(|| Heritage {
+        dag: job,
+        cause: decision.cause,
+        changes: if shares_limit { changes.clone() } else { Changes::default() },
+    });
+    Ok(Outcome { decision, changes, heritage })
+}
+
+/// Writes the audit record and the line in `dagman.out`. Neither may hold up the DAG.
+fn publish(job: u32, record: &Record, policy: Option<&Policy>) {
+    let folder = policy.map_or_else(configured_audit_dir, Policy::audit_dir);
+    let notifies =
+        |policy: &Policy| policy.terms(&current_requester(policy), &Default::default()).notify;
+    let mut lines = Vec::new();
+    if policy.is_none_or(notifies) || record.decision.cause == Cause::Fault {
+        lines.push(format!("DAG {job}: {}", summary(&record.decision)));
+        lines.extend(record.decision.advice.iter().map(|advice| format!("advice: {advice}")));
+        lines.extend(record.decision.warnings.iter().map(|warning| format!("warning: {warning}")));
+    }
+    if let Err(error) = record.append(&folder) {
+        lines.push(format!("no audit record was written in {}: {error}", folder.display()));
+    }
+    if let Some(log) = env::var_os("_CONDOR_DAGMAN_LOG") {
+        _ = append(Path::new(&log), &lines);
+    }
+}
+
+fn summary(decision: &Decision) -> String {
+    let changes =
+        decision.changes.iter().map(|change| format!("{} = {}", change.field, change.after));
+    let (changes, reason) = (changes.collect::<Vec<_>>().join("; "), &decision.reason);
+    match decision.action {
+        Action::Leave => format!("left unchanged: {reason}"),
+        Action::Rewrite if decision.applies() => format!("{reason}. Set: {changes}"),
+        Action::Rewrite => format!("observed only: {reason}. Would set: {changes}"),
+    }
+}
+
+fn append(log: &Path, lines: &[String]) -> io::Result<()> {
+    let line = |line: &String| format!("dagfit: {}\n", line.replace(char::is_control, " "));
+    let text: String = lines.iter().map(line).collect();
+    File::options().append(true).create(true).open(log)?.write_all(text.as_bytes())
+}

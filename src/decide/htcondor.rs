@@ -1,4 +1,0 @@
-//! What the hook hands to HTCondor.
-
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Changes {}

@@ -1,0 +1,138 @@
+//! Planning for DAGMan: the dispatcher as it will really run, under the cap that it can be given.
+
+mod machines;
+mod pool;
+
+use super::{Case, Plan};
+use crate::decide::htcondor::{Cap, Changes, OrderTable, Urgency};
+use crate::decide::{Bounds, Cause, Decision, choose};
+use crate::policy::htcondor::CapChoice;
+use crate::predict::{Baseline, Question, Strategy};
+use crate::read::Format;
+use crate::read::dagman::DagFacts;
+use crate::schedule::dispatch::{Dispatcher, Order, Setup};
+use crate::select::urgency::Stamp;
+use crate::units::{Seconds, Slots};
+
+pub use pool::Pool;
+
+/// The names of the nodes that are spared travel with every job.
+const MAX_SPARED_BYTES: usize = 4096;
+
+pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
+    let Case { planner, workflow, estimate, terms, .. } = case;
+    let keys = &planner.policy.keys().htcondor;
+    let by_limit = keys.cap == CapChoice::Auto && planner.pool.suits_limits();
+    let cap = if by_limit { Cap::Limit } else { Cap::MaxJobs };
+    let hindrance = hindrance(case, facts, by_limit);
+
+    // MaxJobs withholds ready nodes, so there is nothing to sort; a sub-DAG names its nodes anew.
+    let sorts = keys.order && by_limit && !facts.has_subdags && hindrance.is_none();
+    let ordering = sorts.then(|| OrderTable::of(workflow, &estimate.runtimes.expected)).flatten();
+    let uncapped = uncapped(case, facts);
+    let setup = |slots| capped(&uncapped, cap(slots));
+    let question = Question {
+        priorities: ordering.as_ref().map(|(_, priorities)| &priorities[..]),
+        whole_curve: planner.whole_curve,
+        ..Question::new(Baseline::Uncapped(uncapped.clone()), &setup, std::slice::from_ref(terms))
+    };
+    let Some(forecast) = planner.forecast(workflow, estimate, &question) else {
+        let reason = "a job fits no machine of the site, or a throttle lets none start";
+        return Decision::leave(Cause::CannotFinish, reason, terms).into();
+    };
+
+    let choice = choose(&forecast, terms, &Bounds::default());
+    let mut decision = Decision::of(&forecast, &choice, terms);
+    let mut slots = Some(choice.point.slots).filter(|&slots| slots < forecast.baseline.slots);
+    if let Some(reason) = hindrance.filter(|_| slots.is_some()) {
+        decision = decision.overruled_by(Decision::leave(Cause::CannotCap, reason, terms));
+        slots = None;
+    }
+    let ordering = ordering.filter(|_| slots.is_some() && forecast.strategy == Strategy::Mcp);
+    if ordering.is_none() && forecast.strategy == Strategy::Mcp {
+        decision.heuristic = Some(Strategy::Fcfs);
+    }
+    let order = match &ordering {
+        Some((_, priorities)) => Order::by_priority(workflow, priorities),
+        None => Order::first_come(workflow),
+    };
+    let changes = Changes {
+        cap: slots.map(cap),
+        order: ordering.map(|(table, _)| table),
+        ..preferences(case, facts, slots.unwrap_or(forecast.baseline.slots), &decision)
+    };
+    changes.report_in(&mut decision);
+    Plan { decision, forecast: Some(forecast), order: Some(order), htcondor: Some(changes) }
+}
+
+/// Why no cap can be set, if none can.
+fn hindrance(case: Case<'_>, facts: &DagFacts, by_limit: bool) -> Option<&'static str> {
+    let hindrances = [
+        (case.submission.format == Format::Submit, "only max_slots applies to jobs outside a DAG"),
+        (!can_spare(facts), "too many service nodes would have to be left out of the cap"),
+    ];
+    let under_max_jobs = [
+        (facts.has_many_job_nodes, "MaxJobs counts a node of many jobs as one"),
+        (facts.has_subdags, "MaxJobs does not reach into sub-DAGs; each is sized when it starts"),
+        (facts.has_parallel_jobs, "MaxJobs would hold back parallel-universe jobs"),
+        (!facts.service_nodes.is_empty(), "MaxJobs would count service and provisioner nodes"),
+        (case.submission.user_limit.is_some(), "the DAG has a MaxJobs of its own, which stands"),
+    ];
+    let mut all = hindrances.into_iter().chain(under_max_jobs.into_iter().filter(|_| !by_limit));
+    all.find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+fn can_spare(facts: &DagFacts) -> bool {
+    facts.service_nodes.iter().map(|name| name.len() + 1).sum::<usize>() <= MAX_SPARED_BYTES
+}
+
+/// The floor, the rank and the urgency, for a DAG that runs up to `slots` jobs at once.
+fn preferences(case: Case<'_>, facts: &DagFacts, slots: Slots, decision: &Decision) -> Changes {
+    if case.submission.format == Format::Submit || !can_spare(facts) {
+        return Changes::default();
+    }
+    Changes {
+        floor: machines::floor(case, slots),
+        rank: case.planner.policy.keys().htcondor.rank && machines::speeds_differ(case),
+        urgency: urgency(case, decision.predicted_seconds.unwrap_or_default()),
+        spared: facts.service_nodes.clone(),
+        ..Changes::default()
+    }
+}
+
+fn urgency(
+    Case { planner, submission, estimate, .. }: Case<'_>,
+    latency: Seconds,
+) -> Option<Urgency> {
+    let policy = &planner.policy.keys().urgency;
+    let stamp = Stamp {
+        failure: estimate.failure_rate.unwrap_or_default(),
+        data: estimate.bytes_per_task.unwrap_or_default(),
+        ..Stamp::new(&submission.directives, latency, planner.now)
+    };
+    let shift = stamp.factors(&planner.site, &[], planner.now).shift(policy);
+    policy.is_on().then(|| Urgency { shift, stamp: stamp.to_string() })
+}
+
+fn uncapped(case: Case<'_>, facts: &DagFacts) -> Setup {
+    let site = case.planner.pool.dispatcher();
+    let dispatcher = Dispatcher {
+        idle_window: facts.max_idle.or(site.idle_window).filter(|window| window.0 > 0),
+        // The user's own limit is among the workflow's throttles, and takes the site's place.
+        max_submitted: site.max_submitted.filter(|_| case.submission.user_limit.is_none()),
+        ..site
+    };
+    Setup { pool: machines::of_site(case), dispatcher }
+}
+
+fn capped(uncapped: &Setup, cap: Cap) -> Setup {
+    let mut setup = uncapped.clone();
+    match cap {
+        Cap::Limit(slots) => {
+            setup.pool.cap = Some(slots);
+            setup.dispatcher.claim_hold = Seconds::ZERO;
+        }
+        Cap::MaxJobs(slots) => setup.dispatcher.max_submitted = Some(slots),
+    }
+    setup
+}
