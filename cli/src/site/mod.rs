@@ -1,10 +1,32 @@
 //! The commands that ask a live batch system about its machines and its queue.
 
+mod classify;
+mod describe;
+mod hostlist;
+mod htcondor;
+mod slurm;
+mod tool;
+mod urgency;
+
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Describe the site's machines, from the live system or its saved output
+    Site(describe::Args),
+    /// Bring the priority of waiting jobs up to date with their urgency
+    Urgency(urgency::Args),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum System {
+    Htcondor,
+    Slurm,
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
-        match self {}
+        match self {
+            Self::Site(args) => args.run(),
+            Self::Urgency(args) => args.run(),
+        }
     }
 }
