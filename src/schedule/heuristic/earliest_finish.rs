@@ -4,6 +4,8 @@
 //! the same moment everywhere, except on the host that makes the last of them. So one pass over
 //! the inputs and one search of a [`Pool`] give the same answer.
 
+use std::hint::select_unpredictable;
+
 use super::pool::{Offer, Pool};
 use super::{HostId, Placement, Platform, TaskGraph};
 use crate::workflow::VertexId;
@@ -46,7 +48,10 @@ pub(super) fn place(
                 continue;
             }
             let (ready, source) = last_input(graph, id, platform, cluster, &placed);
-            let at_source = source.filter(|&host| platform.cluster_of(host) == cluster);
+            let at_source = source.filter(|&host| {
+                platform.cluster_of(host) == cluster
+                    && pool.may_start_before(seat_of[host as usize], ready)
+            });
             let at_source = at_source.map_or(Offer::NONE, |host| {
                 let ready = graph.inputs_reach(id, host, platform, &placed);
                 pool.offer(seat_of[host as usize], ready, work)
@@ -72,13 +77,13 @@ fn last_input(
     placed: &[Placement],
 ) -> (f64, Option<HostId>) {
     let links = platform.links_to(cluster);
-    let mut last = (0.0, None);
+    // Times are not negative, so their bits sort as they do, and integers compare without a branch.
+    let (mut last, mut source) = (0, id);
     for (parent, bytes) in graph.inputs(id) {
         let Placement { host, finish, .. } = placed[parent as usize];
-        let arrival = finish + bytes * links.seconds_per_byte(host.unwrap_or(0));
-        if arrival > last.0 {
-            last = (arrival, host);
-        }
+        let arrival = (finish + bytes * links.seconds_per_byte(host.unwrap_or(0))).to_bits();
+        source = select_unpredictable(arrival > last, parent, source);
+        last = last.max(arrival);
     }
-    last
+    (f64::from_bits(last), placed[source as usize].host)
 }

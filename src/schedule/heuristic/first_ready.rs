@@ -21,10 +21,10 @@ pub(super) enum Pick {
 pub(super) fn place(graph: &TaskGraph, platform: &Platform, pick: Pick) -> Vec<Placement> {
     let workflow = graph.workflow();
     let ids = 0..workflow.vertices().len() as u32;
-    let mut waiting: Vec<u32> = ids.clone().map(|id| workflow.parents(id).len() as u32).collect();
+    let mut waiting: Vec<_> = ids.clone().map(|id| (workflow.parents(id).len(), 0.0)).collect();
     let mut placed = vec![Placement::default(); waiting.len()];
     let mut ready = Timeline::default();
-    ids.filter(|&id| waiting[id as usize] == 0).for_each(|id| ready.push(0.0, id));
+    ids.filter(|&id| waiting[id as usize].0 == 0).for_each(|id| ready.push(0.0, id));
     let (mut idle, mut busy) = (Idle::all(platform, pick), Timeline::default());
 
     let mut now = 0.0;
@@ -47,10 +47,12 @@ pub(super) fn place(graph: &TaskGraph, platform: &Platform, pick: Pick) -> Vec<P
         } else {
             graph.place_hostless(id, &placed)
         };
+        let finish = placed[id as usize].finish;
         for &child in workflow.children(id) {
-            waiting[child as usize] -= 1;
-            if waiting[child as usize] == 0 {
-                ready.push(graph.parents_end(child, &placed), child);
+            let (parents_left, parents_end) = &mut waiting[child as usize];
+            (*parents_left, *parents_end) = (*parents_left - 1, later(*parents_end, finish));
+            if *parents_left == 0 {
+                ready.push(*parents_end, child);
             }
         }
     }
@@ -79,7 +81,7 @@ impl Timeline {
 
 enum Idle {
     Fastest { ranks: BinaryHeap<Reverse<u32>>, by_rank: Vec<HostId>, rank_of: Vec<u32> },
-    LongestIdle(VecDeque<HostId>),
+    Queue(VecDeque<HostId>),
     Random(Vec<HostId>, Pcg32),
 }
 
@@ -93,7 +95,7 @@ impl Idle {
                 (0..).zip(&by_rank).for_each(|(rank, &host)| rank_of[host as usize] = rank);
                 Self::Fastest { ranks: hosts.map(Reverse).collect(), by_rank, rank_of }
             }
-            Pick::LongestIdle => Self::LongestIdle(hosts.collect()),
+            Pick::LongestIdle => Self::Queue(hosts.collect()),
             Pick::Random => Self::Random(hosts.collect(), Pcg32::seed_from_u64(0)),
         }
     }
@@ -101,7 +103,7 @@ impl Idle {
     fn put(&mut self, host: HostId) {
         match self {
             Self::Fastest { ranks, rank_of, .. } => ranks.push(Reverse(rank_of[host as usize])),
-            Self::LongestIdle(hosts) => hosts.push_back(host),
+            Self::Queue(hosts) => hosts.push_back(host),
             Self::Random(hosts, _) => hosts.push(host),
         }
     }
@@ -109,7 +111,7 @@ impl Idle {
     fn take(&mut self) -> Option<HostId> {
         match self {
             Self::Fastest { ranks, by_rank, .. } => ranks.pop().map(|r| by_rank[r.0 as usize]),
-            Self::LongestIdle(hosts) => hosts.pop_front(),
+            Self::Queue(hosts) => hosts.pop_front(),
             Self::Random(hosts, _) if hosts.is_empty() => None,
             Self::Random(hosts, rng) => Some(hosts.swap_remove(rng.random_range(..hosts.len()))),
         }

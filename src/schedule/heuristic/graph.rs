@@ -39,6 +39,7 @@ impl<'a> TaskGraph<'a> {
     }
 
     /// Each parent with the bytes that it sends to `id`.
+    #[inline]
     pub fn inputs(&self, id: VertexId) -> impl Iterator<Item = (VertexId, f64)> + '_ {
         let bytes = &self.bytes[self.starts[id as usize]..];
         self.workflow.parents(id).iter().copied().zip(bytes.iter().copied())
@@ -46,7 +47,7 @@ impl<'a> TaskGraph<'a> {
 
     /// How long task `id` takes on `host`.
     pub fn duration(&self, id: VertexId, platform: &Platform, host: HostId) -> f64 {
-        self.work(id, platform, platform.cluster_of(host)) / platform.speed(host)
+        self.work(id, platform, platform.cluster_of(host)) * platform.speed(host).recip()
     }
 
     /// How long task `id` takes on a host of speed 1 in `cluster`.
@@ -54,15 +55,10 @@ impl<'a> TaskGraph<'a> {
         platform.listed_cost(id, cluster).unwrap_or(self.seconds[id as usize])
     }
 
-    /// When the last parent of `id` ends.
-    pub(super) fn parents_end(&self, id: VertexId, placed: &[Placement]) -> f64 {
-        let ends = self.workflow.parents(id).iter().map(|&parent| placed[parent as usize].finish);
-        ends.fold(0.0, later)
-    }
-
     /// The placement of a hostless vertex whose parents are placed.
     pub(super) fn place_hostless(&self, id: VertexId, placed: &[Placement]) -> Placement {
-        let start = self.parents_end(id, placed);
+        let ends = self.workflow.parents(id).iter().map(|&parent| placed[parent as usize].finish);
+        let start = ends.fold(0.0, later);
         Placement { host: None, start, finish: start + self.seconds[id as usize] }
     }
 
@@ -77,8 +73,9 @@ impl<'a> TaskGraph<'a> {
         let links = platform.links_to(platform.cluster_of(host));
         let arrival = |(parent, bytes): (VertexId, f64)| {
             let parent = &placed[parent as usize];
-            let remote = parent.host.filter(|&from| from != host);
-            parent.finish + remote.map_or(0.0, |from| bytes * links.seconds_per_byte(from))
+            let from = parent.host.unwrap_or(host);
+            // Arithmetic and not a branch, which no processor could predict.
+            parent.finish + bytes * links.seconds_per_byte(from) * f64::from(from != host)
         };
         self.inputs(id).map(arrival).fold(0.0, later)
     }

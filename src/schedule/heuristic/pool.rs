@@ -18,7 +18,7 @@ impl Offer {
     pub const NONE: Self = Self { seat: usize::MAX, start: f64::INFINITY, finish: f64::INFINITY };
 
     fn loses_to(&self, finish: f64, seat: usize) -> bool {
-        finish < self.finish || (finish == self.finish && seat < self.seat)
+        (finish < self.finish) | ((finish == self.finish) & (seat < self.seat))
     }
 }
 
@@ -32,7 +32,8 @@ struct Gap {
 /// The best of each quantity among some hosts.
 #[derive(Clone, Copy, Debug)]
 struct Node {
-    speed: f64,
+    /// The inverse of the speed, since multiplying is quicker than dividing.
+    pace: f64,
     /// When the last task ends.
     free: f64,
     longest_gap: f64,
@@ -41,11 +42,11 @@ struct Node {
 
 impl Node {
     const EMPTY: Self =
-        Self { speed: 1.0, free: f64::INFINITY, longest_gap: -1.0, last_gap_end: -1.0 };
+        Self { pace: 1.0, free: f64::INFINITY, longest_gap: -1.0, last_gap_end: -1.0 };
 
     fn over(left: &Self, right: &Self) -> Self {
         Self {
-            speed: left.speed,
+            pace: left.pace,
             free: earlier(left.free, right.free),
             longest_gap: later(left.longest_gap, right.longest_gap),
             last_gap_end: later(left.last_gap_end, right.last_gap_end),
@@ -58,7 +59,7 @@ impl Node {
 
     /// No host under this node ends the task sooner.
     fn bound(&self, ready: f64, work: f64) -> f64 {
-        let duration = work / self.speed;
+        let duration = work * self.pace;
         duration + if self.may_have_gap(ready, duration) { ready } else { later(ready, self.free) }
     }
 }
@@ -79,7 +80,7 @@ impl Pool {
         let first_leaf = hosts.len().next_power_of_two();
         let mut nodes = vec![Node::EMPTY; 2 * first_leaf];
         for (leaf, &host) in nodes[first_leaf..].iter_mut().zip(&hosts) {
-            (leaf.speed, leaf.free) = (platform.speed(host), 0.0);
+            (leaf.pace, leaf.free) = (platform.speed(host).recip(), 0.0);
         }
         for node in (1..first_leaf).rev() {
             nodes[node] = Node::over(&nodes[2 * node], &nodes[2 * node + 1]);
@@ -93,10 +94,15 @@ impl Pool {
         self.nodes[1].bound(ready, work)
     }
 
+    /// Whether the host has idle time before `time` that a task could start in.
+    pub fn may_start_before(&self, seat: usize, time: f64) -> bool {
+        self.nodes[self.first_leaf + seat].free < time || !self.gaps.is_empty()
+    }
+
     /// The soonest that one host could run `work` whose inputs are there at `ready`.
     pub fn offer(&self, seat: usize, ready: f64, work: f64) -> Offer {
         let leaf = &self.nodes[self.first_leaf + seat];
-        let duration = work / leaf.speed;
+        let duration = work * leaf.pace;
         let mut start = later(ready, leaf.free);
         if leaf.may_have_gap(ready, duration) {
             let gaps = &self.gaps[seat];
@@ -111,26 +117,27 @@ impl Pool {
     pub fn best_offer(&self, ready: f64, work: f64, mut best: Offer) -> Offer {
         // The branches still to visit, one at most for each level: their nodes and bounds.
         let mut pending = [(0, 0.0); HostId::BITS as usize];
-        let mut count = 0;
-        let (mut node, mut bound) = (1, self.soonest_finish(ready, work));
-        loop {
-            if best.loses_to(bound, self.first_seat(node)) {
-                if let Some(seat) = node.checked_sub(self.first_leaf) {
-                    let offer = self.offer(seat, ready, work);
-                    best = if best.loses_to(offer.finish, seat) { offer } else { best };
-                } else {
-                    let left = self.nodes[2 * node].bound(ready, work);
-                    let right = self.nodes[2 * node + 1].bound(ready, work);
-                    node = 2 * node + usize::from(right < left);
-                    bound = earlier(left, right);
-                    pending[count] = (node ^ 1, later(left, right));
-                    count += 1;
-                    continue;
-                }
+        let mut count = 1;
+        pending[0] = (1, self.soonest_finish(ready, work));
+        while count > 0 {
+            count -= 1;
+            let (mut node, mut bound) = pending[count];
+            if !best.loses_to(bound, self.first_seat(node)) {
+                continue;
             }
-            let Some(top) = count.checked_sub(1) else { return best };
-            ((node, bound), count) = (pending[top], top);
+            while node < self.first_leaf && bound <= best.finish {
+                let left = self.nodes[2 * node].bound(ready, work);
+                let right = self.nodes[2 * node + 1].bound(ready, work);
+                (node, bound) = (2 * node + usize::from(right < left), earlier(left, right));
+                pending[count] = (node ^ 1, later(left, right));
+                count += 1;
+            }
+            if bound <= best.finish {
+                let offer = self.offer(node - self.first_leaf, ready, work);
+                best = if best.loses_to(offer.finish, offer.seat) { offer } else { best };
+            }
         }
+        best
     }
 
     fn first_seat(&self, node: usize) -> usize {
@@ -149,7 +156,7 @@ impl Pool {
         while node > 1 {
             summary = Node::over(&summary, &self.nodes[node ^ 1]);
             node /= 2;
-            self.nodes[node] = Node { speed: self.nodes[node].speed, ..summary };
+            self.nodes[node] = Node { pace: self.nodes[node].pace, ..summary };
         }
         self.hosts[offer.seat]
     }
