@@ -1,1 +1,4 @@
 //! The generators, training and experiments of Huang's dissertation.
+
+pub mod export;
+pub mod generate;
