@@ -1,1 +1,197 @@
-//! The logs of past runs.
+//! The logs of past runs, read as a stream of [`Record`]s. The format is found from the content.
+//!
+//! A line that cannot be read yields an error, and the stream goes on: in a site's log, one user's
+//! odd job must not hide everyone else's.
+
+mod command;
+mod condor_history;
+mod disbatch;
+mod jobcomp;
+mod makeflow;
+mod nodes_log;
+mod parallel;
+mod pmc;
+mod record;
+pub mod sacct;
+mod slurm_job;
+#[cfg(test)]
+mod tests;
+mod time;
+pub mod trace;
+
+use std::fs::{File, Metadata};
+use std::io::{BufRead, BufReader, Cursor, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::limits::MAX_FILE_BYTES;
+use crate::source::Source;
+use crate::{Error, Result};
+
+pub use condor_history::ATTRIBUTES as CONDOR_ATTRIBUTES;
+pub use record::{Allocation, Outcome, Record, base_name};
+pub use slurm_job::slurm_workflow;
+
+/// How much of a log decides its format: more than one job ad with a large environment.
+const HEAD_BYTES: u64 = 256 << 10;
+
+/// The rest of a longer line is skipped. No field that is read comes near it.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// A line's record, if it completes one, or the cause of its fault.
+type Parsed = std::result::Result<Option<Record>, String>;
+
+/// The reader of one format, fed a line at a time.
+trait Parser {
+    fn line(&mut self, line: &str) -> Parsed;
+
+    /// Called once, after the last line.
+    fn end(&mut self) -> Parsed {
+        Ok(None)
+    }
+}
+
+/// A log that is being read.
+pub struct Log<'a> {
+    body: Body<'a>,
+    is_job_output: bool,
+}
+
+enum Body<'a> {
+    Lines(Lines<'a>),
+    /// A trace is one JSON value, and is read whole.
+    Trace(std::vec::IntoIter<Record>),
+}
+
+struct Lines<'a> {
+    path: PathBuf,
+    input: Box<dyn BufRead + 'a>,
+    /// `None` once the input has ended.
+    parser: Option<Box<dyn Parser>>,
+    buffer: Vec<u8>,
+    number: u32,
+}
+
+/// Opens a regular file. A FIFO or a device is refused, since reading it may never end.
+pub fn open_regular(path: &Path) -> std::io::Result<(File, Metadata)> {
+    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
+    let file = File::options().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    match metadata.is_file() {
+        true => Ok((file, metadata)),
+        false => Err(std::io::Error::other("not a regular file")),
+    }
+}
+
+/// A file's name in [`Record::workflow`]: its real folder and its own name, which may be a link.
+pub fn workflow_name(path: &Path) -> String {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+    real().unwrap_or(absolute).to_string_lossy().into_owned()
+}
+
+impl<'a> Log<'a> {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (file, _) = open_regular(path).map_err(|cause| Error::in_file(path, cause))?;
+        Self::new(path, file)
+    }
+
+    /// Reads `input`. Errors name `path`, and so do the records of a log that names no workflow.
+    pub fn new(path: &Path, mut input: impl Read + 'a) -> Result<Self> {
+        let fault = |cause| Error::in_file(path, cause);
+        let mut head = Vec::new();
+        input.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(fault)?;
+        let text = String::from_utf8_lossy(&head);
+        let text = text.trim_start_matches('\u{FEFF}');
+        if text.trim_start().starts_with('{') {
+            input.take(MAX_FILE_BYTES).read_to_end(&mut head).map_err(fault)?;
+            let records = trace::records(&Source::from_bytes(path, &head))?;
+            return Ok(Self { body: Body::Trace(records.into_iter()), is_job_output: false });
+        }
+        let name = workflow_name(path);
+        let parser = parser_for(text, &name);
+        let is_job_output = parser.is_none() || text.trim().is_empty();
+        // Its records may follow any amount of other output, so only the end can rule it out.
+        let parser = parser.or_else(|| Some(Box::new(pmc::JobOutput::new(&name))));
+        let input = Box::new(BufReader::new(Cursor::new(head).chain(input)));
+        let lines = Lines { path: path.to_owned(), input, parser, buffer: Vec::new(), number: 0 };
+        Ok(Self { body: Body::Lines(lines), is_job_output })
+    }
+
+    /// Whether this is free text, such as a job prints, and no tool's own log.
+    pub fn is_job_output(&self) -> bool {
+        self.is_job_output
+    }
+
+    /// Whether this is a WfFormat trace, which may come from anywhere and belongs to nobody.
+    pub fn is_trace(&self) -> bool {
+        matches!(self.body, Body::Trace(_))
+    }
+}
+
+fn parser_for(head: &str, name: &str) -> Option<Box<dyn Parser>> {
+    let first = head.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    Some(if first.is_empty() || condor_history::opens(first, head) {
+        Box::new(condor_history::History::default())
+    } else if nodes_log::opens(first) {
+        Box::new(nodes_log::NodesLog::new(name))
+    } else if jobcomp::opens(first) {
+        Box::new(jobcomp::Jobcomp)
+    } else if sacct::opens(first) {
+        Box::new(sacct::Sacct::default())
+    } else if makeflow::opens(first) {
+        Box::new(makeflow::Makeflow::new(name))
+    } else if parallel::opens(first) {
+        Box::new(parallel::Joblog::new(name))
+    } else if disbatch::opens(first) {
+        Box::new(disbatch::Status::new(name))
+    } else {
+        return None;
+    })
+}
+
+impl Iterator for Log<'_> {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match &mut self.body {
+            Body::Lines(lines) => lines.next_record().transpose(),
+            Body::Trace(records) => records.next().map(Ok),
+        }
+    }
+}
+
+impl Lines<'_> {
+    fn next_record(&mut self) -> Result<Option<Record>> {
+        while let Some(parser) = &mut self.parser {
+            let whole = match read_line(&mut self.input, &mut self.buffer) {
+                Ok(whole) => whole,
+                Err(cause) => {
+                    self.parser = None;
+                    return Err(Error::in_file(&self.path, cause));
+                }
+            };
+            if self.buffer.is_empty() {
+                let last = parser.end();
+                self.parser = None;
+                return last.map_err(|cause| Error::in_file(&self.path, cause));
+            }
+            self.number = self.number.saturating_add(1);
+            let line = String::from_utf8_lossy(&self.buffer);
+            match parser.line(line.trim_start_matches('\u{FEFF}').trim_end_matches(['\n', '\r'])) {
+                Ok(Some(record)) => return Ok(Some(record)),
+                Err(cause) if whole => return Err(Error::at(&self.path, self.number, cause)),
+                // An unfinished last line is still being written.
+                Ok(None) | Err(_) => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Fills `line`, which stays empty at the end of the input. Tells whether the line was ended.
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> std::io::Result<bool> {
+    line.clear();
+    input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', line)?;
+    Ok(line.ends_with(b"\n") || input.skip_until(b'\n')? > 0)
+}

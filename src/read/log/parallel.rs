@@ -1,0 +1,49 @@
+//! GNU parallel's `--joblog`.
+
+use super::command as script;
+use super::{Outcome, Parsed, Parser, Record, time};
+
+const HEADER: &str = "Seq\tHost\tStarttime\t";
+
+pub struct Joblog {
+    workflow: String,
+    /// When the job on the first line started.
+    run: Option<String>,
+}
+
+pub fn opens(first: &str) -> bool {
+    first.starts_with(HEADER)
+}
+
+impl Joblog {
+    pub fn new(path: &str) -> Self {
+        Self { workflow: path.to_owned(), run: None }
+    }
+}
+
+impl Parser for Joblog {
+    fn line(&mut self, line: &str) -> Parsed {
+        if line.trim().is_empty() || opens(line) {
+            return Ok(None);
+        }
+        let fields: Vec<&str> = line.splitn(9, '\t').map(str::trim).collect();
+        let [sequence, host, start, runtime, _, _, status, signal, command] = fields[..] else {
+            return Err(format!("{} fields, but a job log has 9", fields.len()));
+        };
+        let seconds = time::duration(time::number("JobRuntime", runtime)?)?;
+        let program = script::program_of(command).to_owned();
+        Ok(Some(Record {
+            workflow: self.workflow.clone(),
+            task: script::task_name(&program, time::number("Seq", sequence)? as u64),
+            attempt: start.to_owned(),
+            program,
+            outcome: Outcome::of(status == "0" && signal == "0"),
+            seconds,
+            ended: time::unix(time::number("Starttime", start)? + seconds.0),
+            run: self.run.get_or_insert_with(|| start.to_owned()).clone(),
+            host: (host != ":").then(|| host.to_owned()),
+            parents: Some(Vec::new()),
+            ..Record::default()
+        }))
+    }
+}

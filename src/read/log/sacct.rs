@@ -1,0 +1,158 @@
+//! What `sacct -P` or `sacct -p` prints, with its header and any choice of columns.
+
+use super::slurm_job::{self, SlurmJob};
+use super::{Outcome, Parsed, Parser, time};
+use crate::Result;
+use crate::read::{Format, Submission};
+use crate::request::array::Array;
+use crate::source::Source;
+use crate::workflow::{Builder, Vertex};
+
+/// The columns to ask for. Those that users write come last, where they can displace no other.
+pub const COLUMNS: &str =
+    "JobID,User,State,ElapsedRaw,Eligible,Start,End,NNodes,NodeList,Timelimit,WorkDir,JobName";
+
+#[derive(Default)]
+pub(super) struct Sacct {
+    delimiter: String,
+    /// In lower case. Empty until the header is read.
+    columns: Vec<String>,
+}
+
+struct Row<'a> {
+    columns: &'a [String],
+    values: Vec<&'a str>,
+}
+
+/// `--delimiter` may be anything, and is known by what stands between the first two of [`COLUMNS`].
+fn delimiter(header: &str) -> &str {
+    let chosen = header.strip_prefix("JobID").and_then(|rest| rest.split_once("User"));
+    chosen.map(|(between, _)| between).filter(|_| !header.contains('|')).unwrap_or("|")
+}
+
+pub(super) fn opens(first: &str) -> bool {
+    let is_id = |name: &str| ["jobid", "jobidraw"].contains(&&*name.to_lowercase());
+    let delimiter = delimiter(first);
+    !delimiter.trim().is_empty() && first.contains(delimiter) && first.split(delimiter).any(is_id)
+}
+
+impl Sacct {
+    /// Nothing for a header, a blank line, or a step, which repeats part of its job.
+    fn row<'a>(&'a mut self, line: &'a str) -> Result<Option<Row<'a>>, String> {
+        if line.trim().is_empty() {
+            return Ok(None);
+        }
+        if self.columns.is_empty() {
+            self.delimiter = delimiter(line).to_owned();
+            self.columns = line.split(&self.delimiter).map(str::to_lowercase).collect();
+            let has = |name: &str| self.columns.iter().any(|column| column == name);
+            let timed = has("elapsed") || has("elapsedraw") || (has("start") && has("end"));
+            return match has("state") && timed {
+                true => Ok(None),
+                false => Err("sacct's --format must include State and Elapsed".to_owned()),
+            };
+        }
+        let row = Row { columns: &self.columns, values: line.split(&self.delimiter).collect() };
+        let (found, wanted) = (row.values.len(), row.columns.len());
+        if found != wanted {
+            return Err(format!("{found} fields, but the header has {wanted}"));
+        }
+        let is_job = !row.id().contains('.') && !row.id().to_lowercase().starts_with("jobid");
+        Ok(is_job.then_some(row))
+    }
+}
+
+impl<'a> Row<'a> {
+    fn get(&self, column: &str) -> Option<&'a str> {
+        let index = self.columns.iter().position(|name| name == column)?;
+        Some(self.values[index]).filter(|value| !value.is_empty())
+    }
+
+    fn date(&self, column: &str) -> Option<f64> {
+        let text = self.get(column)?;
+        time::date(text).or_else(|| time::number(column, text).ok())
+    }
+
+    fn id(&self) -> &'a str {
+        self.get("jobid").or(self.get("jobidraw")).unwrap_or_default()
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        slurm_job::outcome(self.get("state")?)
+    }
+
+    fn seconds(&self) -> Result<f64, String> {
+        match (self.get("elapsedraw"), self.get("elapsed")) {
+            (Some(raw), _) => time::number("ElapsedRaw", raw),
+            (None, Some(text)) => time::slurm_duration(text)
+                .ok_or_else(|| format!("Elapsed is {text:?}, not a duration")),
+            (None, None) => (self.date("end").zip(self.date("start")))
+                .map(|(ended, started)| ended - started)
+                .ok_or_else(|| "the job has no Elapsed".to_owned()),
+        }
+    }
+}
+
+impl Parser for Sacct {
+    fn line(&mut self, line: &str) -> Parsed {
+        let Some(row) = self.row(line)?.filter(|row| row.outcome().is_some()) else {
+            return Ok(None);
+        };
+        let job = SlurmJob {
+            id: row.id(),
+            array: row.id().split_once('_'),
+            user: row.get("user"),
+            name: row.get("jobname").unwrap_or("job"),
+            directory: row.get("workdir").unwrap_or_default(),
+            state: row.get("state").unwrap_or_default(),
+            seconds: row.seconds()?,
+            eligible: row.date("eligible").or(row.date("submit")),
+            started: row.date("start"),
+            ended: row.date("end"),
+            is_local_time: row.get("end").and_then(time::date).is_some(),
+            nodes: row.get("nnodes").or(row.get("allocnodes")),
+            node_list: row.get("nodelist"),
+            time_limit: row.get("timelimit").and_then(time::slurm_duration),
+        };
+        job.record()
+    }
+}
+
+pub fn is_listing(source: &Source) -> bool {
+    source.text().lines().find(|line| !line.trim().is_empty()).is_some_and(opens)
+}
+
+/// The listing as independent tasks, one for each job. Only a completed job has a runtime.
+pub fn submission(source: &Source) -> Result<Submission> {
+    let (mut sacct, mut builder) = (Sacct::default(), Builder::new());
+    for (number, line) in source.lines() {
+        let added = sacct.row(line).and_then(|row| row.map_or(Ok(()), |r| add(&mut builder, &r)));
+        added.map_err(|cause| source.error(number, cause))?;
+    }
+    let workflow = builder.build().map_err(|cause| source.error(1, cause))?;
+    Ok(Submission::of(source.path(), Format::Sacct, workflow))
+}
+
+/// One row stands for all the pending jobs of an array: `70_[4-9%2]`.
+fn add(builder: &mut Builder, row: &Row) -> Result<(), String> {
+    let mut vertex = Vertex::TASK;
+    vertex.program = builder.program(row.get("jobname").unwrap_or_default());
+    if row.outcome() == Some(Outcome::Completed) {
+        vertex.runtime = Some(time::duration(row.seconds()?)?);
+    }
+    let Some((array, indices)) = row.id().strip_suffix(']').and_then(|id| id.split_once("_["))
+    else {
+        // A requeued job is listed once for each start.
+        match builder.find(row.id()) {
+            Some(id) => *builder.vertex_mut(id) = vertex,
+            None => drop(builder.add(row.id(), vertex).map_err(|cause| cause.to_string())?),
+        }
+        return Ok(());
+    };
+    let indices = indices.parse::<Array>().map_err(|cause| cause.to_string())?;
+    builder.expect(indices.count().into()).map_err(|cause| cause.to_string())?;
+    for index in indices.indices() {
+        builder.add(&format!("{array}_{index}"), vertex).map_err(|cause| cause.to_string())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! A finished Slurm job, as both `sacct` and the jobcomp file tell of it.
+
+use std::path::Path;
+
+use super::{Allocation, Outcome, Parsed, Record, time};
+use crate::units::{Nodes, Seconds};
+
+#[derive(Default)]
+pub struct SlurmJob<'a> {
+    pub id: &'a str,
+    /// The array's job id and this job's index in it.
+    pub array: Option<(&'a str, &'a str)>,
+    pub user: Option<&'a str>,
+    pub name: &'a str,
+    pub directory: &'a str,
+    pub state: &'a str,
+    pub seconds: f64,
+    pub eligible: Option<f64>,
+    pub started: Option<f64>,
+    pub ended: Option<f64>,
+    pub is_local_time: bool,
+    pub nodes: Option<&'a str>,
+    pub node_list: Option<&'a str>,
+    pub time_limit: Option<f64>,
+}
+
+/// A job's name in [`Record::workflow`]. `directory` is empty where the log does not give it.
+pub fn slurm_workflow(directory: &Path, job_name: &str) -> String {
+    match directory.as_os_str().is_empty() {
+        true => job_name.to_owned(),
+        false => format!("{}/{job_name}", directory.to_string_lossy().trim_end_matches('/')),
+    }
+}
+
+/// `None` for a job that has not ended, or whose end was not its own doing.
+pub fn outcome(state: &str) -> Option<Outcome> {
+    match state {
+        "COMPLETED" => Some(Outcome::Completed),
+        "FAILED" | "OUT_OF_MEMORY" | "NODE_FAIL" | "BOOT_FAIL" => Some(Outcome::Failed),
+        "TIMEOUT" | "DEADLINE" => Some(Outcome::TimedOut),
+        _ => None,
+    }
+}
+
+impl SlurmJob<'_> {
+    /// A job of an array is a task. Any other may have held a whole workflow.
+    pub fn record(&self) -> Parsed {
+        let Some(outcome) = outcome(self.state) else { return Ok(None) };
+        let waited = self.started.zip(self.eligible).map(|(started, eligible)| started - eligible);
+        let job = Record {
+            owner: self.user.map(str::to_owned),
+            workflow: slurm_workflow(Path::new(self.directory), self.name),
+            outcome,
+            seconds: time::whole_duration(self.seconds)?,
+            ended: time::unix(self.ended.unwrap_or(0.0)),
+            is_local_time: self.is_local_time,
+            host: self.node_list.filter(|list| !list.contains([',', '['])).map(str::to_owned),
+            waited: waited.and_then(|waited| time::duration(waited).ok()),
+            ..Record::default()
+        };
+        // A job that failed is requeued under the same id.
+        let attempt = |id| format!("{id} {}", self.state);
+        Ok(Some(match self.array {
+            Some((array, index)) => Record {
+                run: array.to_owned(),
+                task: format!("{}_{index}", self.name),
+                attempt: attempt(array),
+                program: self.name.to_owned(),
+                parents: Some(Vec::new()),
+                ..job
+            },
+            None => Record {
+                run: self.id.to_owned(),
+                attempt: attempt(self.id),
+                allocation: Some(Allocation {
+                    nodes: self.nodes.and_then(|nodes| nodes.parse().ok()).map(Nodes),
+                    time_limit: self.time_limit.map(Seconds),
+                }),
+                ..job
+            },
+        }))
+    }
+}
