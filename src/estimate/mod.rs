@@ -1,13 +1,40 @@
 //! Runtimes from hints and history, with their uncertainty and their source.
+//!
+//! A hint is taken as certain. For the other tasks, `matching` finds past runs of the same kinds,
+//! `analogues` weighs those runs, and `model` and `scenarios` turn them into possible runs.
 
+mod analogues;
+mod compile;
+mod digest;
+mod earlier;
+mod evidence;
+mod matching;
+mod model;
+mod scenarios;
 mod sources;
+mod speed;
+mod spread;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
 use crate::units::{Bytes, Fraction, Seconds};
-use crate::workflow::Workflow;
+use crate::wire::snapshot::{QueueWait, Run};
+use crate::workflow::{VertexId, Workflow};
 
+use crate::read::log::{Record, base_name};
+use matching::{Group, Past};
+use model::Model;
+use scenarios::Belief;
+
+pub use compile::Compiler;
+pub use digest::{Digest, Ending, Summary};
 pub use sources::{Lookup, Sources};
+pub use speed::Speeds;
+
+/// If more than this share of the tasks have nothing to go by, only the shape is used.
+const MAX_UNKNOWN_SHARE: f64 = 0.1;
 
 /// Where runtimes come from, from the least to the most trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,24 +74,6 @@ pub struct Runtimes {
     pub evidence: String,
 }
 
-impl Runtimes {
-    /// The runtimes in the workflow's own file if every task has one, or else its shape.
-    pub fn from_hints(workflow: &Workflow) -> Self {
-        let hinted = workflow.tasks().filter(|&id| workflow.vertex(id).runtime.is_some()).count();
-        let complete = hinted == workflow.task_count();
-        let seconds = |vertex: &crate::workflow::Vertex| match complete {
-            true => vertex.runtime.unwrap_or_default().0,
-            false => f64::from(u8::from(vertex.needs_host)),
-        };
-        Self {
-            expected: workflow.vertices().iter().map(seconds).collect(),
-            scenarios: Vec::new(),
-            source: if complete { RuntimeSource::Hints } else { RuntimeSource::Shape },
-            evidence: format!("{hinted} of {} tasks have a runtime", workflow.task_count()),
-        }
-    }
-}
-
 /// What is known of how a workflow will run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Estimate {
@@ -77,15 +86,93 @@ pub struct Estimate {
     pub dispatch_delay: Option<Seconds>,
     /// The mean of what a task has moved to and from the submit machine.
     pub bytes_per_task: Option<Bytes>,
+    /// How long Slurm jobs of each size have waited at this site.
+    pub queue_waits: Vec<QueueWait>,
+}
+
+impl From<Runtimes> for Estimate {
+    fn from(runtimes: Runtimes) -> Self {
+        Self {
+            runtimes,
+            timed_out: None,
+            failure_rate: None,
+            dispatch_delay: None,
+            bytes_per_task: None,
+            queue_waits: Vec::new(),
+        }
+    }
 }
 
 /// Estimates the runtimes of `workflow`. The same inputs always give the same scenarios.
-pub fn runtimes(workflow: &Workflow, _sources: &Sources) -> Estimate {
-    Estimate {
-        runtimes: Runtimes::from_hints(workflow),
-        timed_out: None,
-        failure_rate: None,
-        dispatch_delay: None,
-        bytes_per_task: None,
+pub fn runtimes(workflow: &Workflow, sources: &Sources) -> Estimate {
+    let hints = hints(workflow, sources);
+    let unhinted = || workflow.tasks().filter(|&id| hints[id as usize].is_none());
+    let name = |id| logged_name(workflow, sources, id);
+    let hinted_run = unhinted().next().map(|_| run_of_hints(workflow, &hints, name));
+    let past = past_runs(sources, hinted_run.as_ref());
+    let groups = matching::groups(workflow, unhinted(), name, &past);
+    let (unknown, known): (Vec<&Group>, Vec<&Group>) = groups.iter().partition(|g| g.is_unseen());
+    let unknown_tasks: usize = unknown.iter().map(|group| group.tasks.len()).sum();
+    let certain = hints.iter().map(|hint| hint.unwrap_or_default().0).collect();
+    let evidence = evidence::describe(workflow.task_count(), &groups, &past);
+    let runtimes = if groups.is_empty() {
+        Runtimes {
+            expected: certain,
+            scenarios: Vec::new(),
+            source: RuntimeSource::Hints,
+            evidence,
+        }
+    } else if unknown_tasks as f64 > MAX_UNKNOWN_SHARE * workflow.task_count() as f64 {
+        let expected = workflow.vertices().iter().map(|v| f64::from(v.needs_host)).collect();
+        Runtimes { expected, scenarios: Vec::new(), source: RuntimeSource::Shape, evidence }
+    } else {
+        let analogues = analogues::compare(&groups, &past, sources.half_life);
+        let models = known.iter().map(|group| Model::fit(group, &past, &analogues)).collect();
+        let belief = Belief { certain, models, unknown };
+        let source = evidence::source(&known, &past);
+        Runtimes { expected: belief.expected(), scenarios: belief.scenarios(), source, evidence }
+    };
+    evidence::complete(runtimes, sources, &groups, &past)
+}
+
+/// The runtime that the user gives for each vertex. Nothing but zeros is a form left blank.
+fn hints(workflow: &Workflow, sources: &Sources) -> Vec<Option<Seconds>> {
+    let is_timed = |id| workflow.vertex(id).runtime.is_some_and(|seconds| seconds.0 > 0.0);
+    let counts = !sources.ignore_hints && workflow.tasks().any(is_timed);
+    let table = sources.table.iter().copied().chain(std::iter::repeat(None));
+    let own = workflow.vertices().iter().map(|vertex| vertex.runtime.filter(|_| counts));
+    table.zip(own).map(|(listed, own)| listed.or(own)).collect()
+}
+
+fn logged_name<'a>(workflow: &'a Workflow, sources: &Sources, id: VertexId) -> &'a str {
+    if sources.has_nested_names { base_name(workflow.name(id)) } else { workflow.name(id) }
+}
+
+/// The tasks that have hints, as evidence for those that have none.
+fn run_of_hints<'a>(
+    workflow: &Workflow,
+    hints: &[Option<Seconds>],
+    name: impl Fn(VertexId) -> &'a str,
+) -> Run {
+    let mut digest = Digest::default();
+    for (id, seconds) in workflow.tasks().filter_map(|id| Some((id, hints[id as usize]?))) {
+        let (task, program) = (name(id).to_owned(), base_name(workflow.program(id)).to_owned());
+        digest.push(&Record { task, program, seconds, ..Record::default() }, 1.0);
     }
+    digest.finish().run
+}
+
+/// A run that has been learned is not counted again from its own log.
+fn past_runs<'a>(sources: &'a Sources, hinted: Option<&'a Run>) -> Vec<Past<'a>> {
+    let learned = &sources.snapshot.runs;
+    let is_new = |run: &&Run| learned.iter().all(|known| known.fingerprint != run.fingerprint);
+    let own = |source| move |run| Past { run, source, is_same_workflow: true };
+    let earlier = sources.earlier.runs.iter().map(|summary| &summary.run).filter(is_new);
+    let learned = learned.iter().map(|run| Past {
+        run,
+        source: RuntimeSource::History,
+        is_same_workflow: sources.names.contains(&run.workflow),
+    });
+    let hinted = hinted.map(own(RuntimeSource::Hints));
+    earlier.map(own(RuntimeSource::EarlierRun)).chain(learned).chain(hinted).collect()
 }

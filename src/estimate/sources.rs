@@ -1,8 +1,16 @@
-//! Opening what is known about a submission. All of this stage's I/O is here.
+//! Opening what is known about a submission. Estimating from it opens nothing more.
 
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use crate::read::Submission;
+use super::earlier::Earlier;
+use super::speed::Speeds;
+use crate::policy::history::History;
+use crate::read::log::{self, trace};
+use crate::read::{Format, Submission, Target, table};
+use crate::source::Source;
+use crate::units::Seconds;
+use crate::wire::snapshot::Snapshot;
 use crate::{Error, Policy, Result};
 
 /// What the caller wants read, beyond what the policy says.
@@ -17,16 +25,101 @@ pub struct Lookup {
 }
 
 /// Everything outside the workflow's file that tells of its runtimes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Sources {
     pub ignore_hints: bool,
+    /// The runtime table's entry for each vertex; empty if there is no table.
+    pub table: Vec<Option<Seconds>>,
+    pub snapshot: Snapshot,
+    pub earlier: Earlier,
+    /// What logs may call this workflow.
+    pub names: Vec<String>,
+    /// Whether logs know a task `SUB/NODE` as `NODE`, as they do a node of a sub-DAG.
+    pub has_nested_names: bool,
+    pub half_life: Seconds,
     /// Faults in files that nobody asked for by name, which were therefore passed over.
     pub warnings: Vec<Error>,
 }
 
+impl Default for Sources {
+    fn default() -> Self {
+        Self {
+            ignore_hints: false,
+            table: Vec::new(),
+            snapshot: Snapshot::default(),
+            earlier: Earlier::default(),
+            names: Vec::new(),
+            has_nested_names: false,
+            half_life: History::default().half_life,
+            warnings: Vec::new(),
+        }
+    }
+}
+
 impl Sources {
     /// Reads with the rights of the calling process, and only that user's history.
-    pub fn open(_submission: &Submission, _policy: &Policy, lookup: &Lookup) -> Result<Self> {
-        Ok(Self { ignore_hints: lookup.ignore_hints, warnings: Vec::new() })
+    pub fn open(submission: &Submission, policy: &Policy, lookup: &Lookup) -> Result<Self> {
+        let keys = &policy.keys().history;
+        let mut sources = Self {
+            ignore_hints: lookup.ignore_hints,
+            has_nested_names: submission.format == Format::Dagman,
+            half_life: keys.half_life,
+            ..Self::default()
+        };
+        let Some(workflow) = &submission.workflow else { return Ok(sources) };
+        let beside = || table::beside(&submission.path).filter(|_| !lookup.ignore_hints);
+        if let Some(path) = lookup.table.clone().or_else(beside) {
+            let table = table::read(&Source::open(path)?, workflow)?;
+            (sources.table, sources.warnings) = (table.runtimes, table.warnings);
+        }
+        let uid = nix::unistd::geteuid().as_raw();
+        let directory = lookup.history.clone().unwrap_or_else(|| policy.resolve(&keys.directory));
+        match (snapshot(&directory, uid, &submission.path), &lookup.history) {
+            (Ok(Some(snapshot)), _) => sources.snapshot = snapshot,
+            (Ok(None), None) => {}
+            (Ok(None), Some(named)) => {
+                sources.warnings.push(Error::in_file(named, "holds no history of this user"));
+            }
+            (Err(fault), None) => sources.warnings.push(fault),
+            (Err(fault), Some(_)) => return Err(fault),
+        }
+        if keys.earlier_run {
+            let speeds = || Speeds::new(&policy.site().unwrap_or_default(), None);
+            sources.earlier = Earlier::read(submission, uid, speeds);
+        }
+        if sources.snapshot != Snapshot::default() {
+            sources.names = names(submission, &sources.earlier);
+        }
+        Ok(sources)
     }
+}
+
+/// Root, with no history of its own, sees a user's workflow as that user would.
+fn snapshot(directory: &Path, uid: u32, workflow: &Path) -> Result<Option<Snapshot>> {
+    match (Snapshot::open(directory, uid)?, workflow.metadata()) {
+        (None, Ok(file)) if uid == 0 => Snapshot::open(directory, file.uid()),
+        (own, _) => Ok(own),
+    }
+}
+
+fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
+    let file = log::workflow_name(&submission.path);
+    let folder = Path::new(&file).parent().unwrap_or(Path::new("/")).to_owned();
+    let mut names: Vec<_> = earlier.runs.iter().map(|past| past.run.workflow.clone()).collect();
+    match submission.format {
+        Format::Wfformat => {
+            names.extend(Source::open(&submission.path).and_then(|s| trace::workflow_name(&s)));
+        }
+        Format::Pmc => names.push(folder.to_string_lossy().into_owned()),
+        _ => {}
+    }
+    if let Target::Slurm { request, .. } = &submission.target {
+        let here = std::env::current_dir().unwrap_or_default();
+        for job in request.job_name.iter() {
+            let folders = [Path::new(""), &folder, &here];
+            names.extend(folders.map(|folder| log::slurm_workflow(folder, job)));
+        }
+    }
+    names.push(file);
+    names
 }

@@ -16,6 +16,8 @@ pub struct History {
     pub earlier_run: bool,
     /// A run counts half as much as one that is this much newer. Default: 30 days.
     pub half_life: Seconds,
+    /// The accounts, beside root, whose logs may speak for other users. Default: `condor`, `slurm`.
+    pub trusted_accounts: Vec<String>,
 }
 
 impl Default for History {
@@ -24,6 +26,7 @@ impl Default for History {
             directory: "/var/lib/dagfit/history".into(),
             earlier_run: true,
             half_life: Seconds(30.0 * 86_400.0),
+            trusted_accounts: vec!["condor".to_owned(), "slurm".to_owned()],
         }
     }
 }

@@ -1,0 +1,99 @@
+//! The logs that a workflow's own earlier run left beside it.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::digest::{Digest, Summary};
+use super::speed::Speeds;
+use crate::read::log::{self, Log};
+use crate::read::{Format, Submission};
+
+/// The most logs read, newest first.
+const MAX_LOGS: usize = 64;
+
+/// A job's output can be huge, and reading it would use up the time for planning.
+const MAX_LOG_BYTES: u64 = 256 << 20;
+
+/// Slurm's notice is followed only by what the dying job still prints.
+const TAIL_BYTES: u64 = 64 << 10;
+
+/// What the logs beside a workflow tell.
+#[derive(Clone, Debug, Default)]
+pub struct Earlier {
+    /// Newest first.
+    pub runs: Vec<Summary>,
+    /// The output of the last job, if that job was stopped at its time limit.
+    pub cut_short: Option<PathBuf>,
+}
+
+impl Earlier {
+    /// A log that cannot be read tells nothing, and is no fault: a killed run leaves such logs.
+    pub fn read(submission: &Submission, uid: u32, speeds: impl FnOnce() -> Speeds) -> Self {
+        let logs = logs(submission, uid);
+        let speeds = &if logs.is_empty() { Speeds::default() } else { speeds() };
+        // A runner's own log shows no trace of being killed, so the newest job output decides.
+        let last_output = logs.iter().find(|path| is_output(path));
+        Self {
+            runs: logs.iter().filter_map(|path| summarise(path, speeds)).collect(),
+            cut_short: last_output.filter(|path| tells_of_time_limit(path)).cloned(),
+        }
+    }
+}
+
+/// The logs that exist, newest first. In a shared folder, those of other users are passed over.
+fn logs(submission: &Submission, uid: u32) -> Vec<PathBuf> {
+    let beside = |suffix: &str| {
+        let mut path = submission.path.clone().into_os_string();
+        path.push(suffix);
+        PathBuf::from(path)
+    };
+    let mut paths = submission.logs.clone();
+    match submission.format {
+        Format::Dagman => paths.push(beside(".nodes.log")),
+        Format::Makeflow => paths.push(beside(".makeflowlog")),
+        Format::Tasklist => {
+            let start = glob::Pattern::escape(&beside("_disBatch_").to_string_lossy());
+            paths.extend(
+                glob::glob(&format!("{start}*_status.txt")).into_iter().flatten().flatten(),
+            );
+        }
+        _ => {}
+    }
+    let author = submission.path.metadata().map_or(uid, |metadata| metadata.uid());
+    let mut dated: Vec<_> = (paths.into_iter())
+        .filter_map(|path| {
+            let path = path.canonicalize().ok()?;
+            let metadata = path.metadata().ok()?;
+            [uid, author].contains(&metadata.uid()).then_some((metadata.modified().ok()?, path))
+        })
+        .collect();
+    dated.sort_by(|a, b| b.cmp(a));
+    dated.dedup();
+    dated.into_iter().take(MAX_LOGS).map(|(_, path)| path).collect()
+}
+
+fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {
+    let (file, _) = log::open_regular(path).ok()?;
+    let mut digest = Digest::default();
+    for record in Log::new(path, file.take(MAX_LOG_BYTES)).ok()?.flatten() {
+        digest.push(&record, speeds.of(&record));
+    }
+    Some(digest.finish()).filter(|summary| summary.run.attempts > 0)
+}
+
+/// Whether the file is what a job printed, as opposed to a runner's own log.
+fn is_output(path: &Path) -> bool {
+    Log::open(path).is_ok_and(|log| log.is_job_output())
+}
+
+fn tells_of_time_limit(path: &Path) -> bool {
+    let tail = || {
+        let (mut file, metadata) = log::open_regular(path)?;
+        file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
+        let mut tail = Vec::new();
+        file.take(TAIL_BYTES).read_to_end(&mut tail).map(|_| tail)
+    };
+    let is_notice = |line: &str| line.contains("*** JOB ") && line.contains("DUE TO TIME LIMIT");
+    tail().is_ok_and(|tail| String::from_utf8_lossy(&tail).lines().any(is_notice))
+}

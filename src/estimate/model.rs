@@ -1,0 +1,163 @@
+//! What the evidence says about one group of tasks, and drawing a possible run from it.
+//!
+//! A scenario replays one past run: each kind gets the very times that it had then, so the spread
+//! within a kind and the proportions between kinds are real ones. What is drawn at random is only
+//! how far today's run strays from that one, and which task gets which time.
+
+use rand::Rng;
+
+use super::analogues::Analogue;
+use super::matching::{Group, Past, Sighting};
+use super::spread;
+
+/// What is believed, before any is measured, about how much a time changes between two runs of the
+/// same work: a standard deviation, as a share of the time.
+const RERUN_DEVIATION: f64 = 0.2;
+
+/// The standard deviation of the logarithm of a kind's time, when it is guessed from other kinds.
+const BORROWED_DEVIATION: f64 = std::f64::consts::LN_2;
+
+/// The belief about one group.
+#[derive(Debug)]
+pub struct Model<'a> {
+    group: &'a Group,
+    /// One for each sighting. They add up to 1.
+    weights: Vec<f64>,
+    /// For each sighting, how far the logarithm of the kind's time may stray from it.
+    strays: Vec<f64>,
+    mean_seconds: f64,
+    /// For each task, its expected time over its kind's, and how far it may stray from that.
+    standings: Vec<(f64, f64)>,
+}
+
+impl<'a> Model<'a> {
+    /// `group` must have been sighted.
+    pub fn fit(group: &'a Group, past: &[Past], analogues: &[Analogue]) -> Self {
+        let analogue = |sighting: &Sighting| analogues[sighting.past];
+        let mut weights: Vec<f64> = group.sightings.iter().map(|s| analogue(s).weight).collect();
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        // The runs themselves carry the variation that was seen. Few of them understate it.
+        let thinness = 2.0 * RERUN_DEVIATION.powi(2) * weights.iter().map(|w| w * w).sum::<f64>();
+        let borrowed = if group.is_borrowed { BORROWED_DEVIATION.powi(2) } else { 0.0 };
+        // In a larger workflow a task's time may stay the same, or grow in proportion.
+        let misfit = |sighting| (analogue(sighting).growth * 0.5).powi(2);
+        let strays = group.sightings.iter().map(|s| (thinness + borrowed + misfit(s)).sqrt());
+        let weighted = || group.sightings.iter().zip(&weights);
+        Self {
+            group,
+            strays: strays.collect(),
+            mean_seconds: weighted().map(|(s, weight)| weight * spread::mean(&s.seconds)).sum(),
+            standings: standings(group, &weights, past),
+            weights,
+        }
+    }
+
+    pub fn mean_seconds(&self) -> f64 {
+        self.mean_seconds
+    }
+
+    pub fn write_expected(&self, seconds: &mut [f64]) {
+        for (&id, (standing, _)) in self.group.tasks.iter().zip(&self.standings) {
+            seconds[id as usize] = self.mean_seconds * standing;
+        }
+    }
+
+    /// Writes the group's times in one scenario. `place`, from 0 to 1, picks the past run, and
+    /// `pace` is a standard normal deviate that all groups share.
+    pub fn write_scenario(
+        &self,
+        place: f64,
+        pace: f64,
+        random: &mut impl Rng,
+        seconds: &mut [f64],
+    ) {
+        let mut passed = 0.0;
+        let chosen = self.weights.iter().position(|weight| {
+            passed += weight;
+            passed > place
+        });
+        let chosen = chosen.unwrap_or(self.weights.len() - 1);
+        // Half of the variance is common to the whole run, as a busy file system would be.
+        let factor = (self.strays[chosen] * (pace + normal(random)) / 2f64.sqrt()).exp();
+        let times = spread::resample(&self.group.sightings[chosen].seconds, self.group.tasks.len());
+        let drawn =
+            self.standings.iter().map(|(standing, stray)| standing + stray * normal(random));
+        let mut ranked: Vec<_> = drawn.zip(&self.group.tasks).collect();
+        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(b.1)));
+        for ((_, &id), time) in ranked.into_iter().zip(times) {
+            seconds[id as usize] = f64::from(time) * factor;
+        }
+    }
+}
+
+/// Nearly a standard normal deviate, but never beyond 3.
+pub fn normal(random: &mut impl Rng) -> f64 {
+    2.0 * (0..3).map(|_| random.random::<f64>()).sum::<f64>() - 3.0
+}
+
+/// Weighted sums over the past times of one task, each relative to its kind's mean in that run.
+#[derive(Clone, Copy, Default)]
+struct Track {
+    weight: f64,
+    squared_weight: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Track {
+    fn add(&mut self, relative: f64, weight: f64) {
+        self.weight += weight;
+        self.squared_weight += weight * weight;
+        self.sum += weight * relative;
+        self.squares += weight * relative * relative;
+    }
+
+    /// The number of equally weighted runs that would tell as much.
+    fn runs(&self) -> f64 {
+        self.weight * self.weight / self.squared_weight
+    }
+
+    fn mean(&self) -> f64 {
+        self.sum / self.weight
+    }
+
+    fn variance(&self) -> f64 {
+        (self.squares / self.weight - self.mean().powi(2)).max(0.0)
+    }
+}
+
+/// Splits the variance within a kind into what stays with a task from run to run and what is
+/// chance, and trusts each task's own past in that proportion: a random-effects model.
+fn standings(group: &Group, weights: &[f64], past: &[Past]) -> Vec<(f64, f64)> {
+    let mut tracks = vec![Track::default(); group.tasks.len()];
+    let (mut all, mut same_workflow) = (Track::default(), 0.0);
+    for (sighting, &weight) in group.sightings.iter().zip(weights) {
+        let mean = spread::mean(&sighting.seconds);
+        for &(at, seconds) in sighting.named.iter().filter(|_| mean > 0.0 && weight > 0.0) {
+            tracks[at].add(f64::from(seconds) / mean, weight);
+            all.add(f64::from(seconds) / mean, weight);
+            same_workflow += if past[sighting.past].is_same_workflow { weight } else { 0.0 };
+        }
+    }
+    let total = if all.weight > 0.0 { all.variance() } else { 0.0 };
+    if total < 1e-9 {
+        return vec![(1.0, 1.0); tracks.len()];
+    }
+    // Until a task has been seen twice, only a rerun of the same workflow is believed to repeat it.
+    let kinship = same_workflow / all.weight;
+    let prior = kinship * total.min(RERUN_DEVIATION.powi(2)) + (1.0 - kinship) * total;
+    let seen = || tracks.iter().filter(|track| track.weight > 0.0);
+    let scatter: f64 = seen().map(|track| track.variance() * track.runs()).sum();
+    let freedom: f64 = seen().map(|track| track.runs() - 1.0).sum();
+    let chance = ((prior + scatter) / (1.0 + freedom)).clamp(1e-9, total);
+    let lasting = total - chance;
+    let standing = |track: &Track| match track.weight > 0.0 {
+        true => {
+            let trust = lasting / (lasting + chance / track.runs());
+            (1.0 + trust * (track.mean() - 1.0), (total - trust * lasting).max(0.0).sqrt())
+        }
+        false => (1.0, total.sqrt()),
+    };
+    tracks.iter().map(standing).collect()
+}
