@@ -1,1 +1,96 @@
-//! What dagfit would have done on a site's past.
+//! What dagfit, and simpler ways of sizing, would have done to past runs.
+//!
+//! Each run is planned without its own runtimes, and then simulated with them: on identical hosts
+//! with no delays, at the planned size and in the planned order.
+
+mod execution;
+mod method;
+mod report;
+
+use dagfit::Planner;
+use dagfit::estimate::{Compiler, Sources};
+use dagfit::units::{Seconds, Slots};
+use serde::Serialize;
+
+pub use execution::Execution;
+pub use method::Method;
+pub use report::Report;
+
+/// What may be known when a run is planned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hindsight {
+    /// The runs that had ended when it started.
+    None,
+    /// Every run but itself.
+    AllOthers,
+}
+
+/// One run, sized in every way.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trial {
+    pub owner: String,
+    pub workflow: String,
+    pub tasks: usize,
+    /// Whether history told enough for dagfit to go by more than the shape.
+    pub has_history: bool,
+    pub time_limit: Option<Seconds>,
+    /// One for each of [`Method::ALL`], the first of which is the baseline.
+    pub results: Vec<Sizing>,
+}
+
+/// How a run would have gone at the size that one method chose.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Sizing {
+    pub method: Method,
+    pub slots: Slots,
+    pub seconds: Seconds,
+}
+
+/// Replays one user's runs, given newest first, as far as their graphs are known.
+pub fn replay(
+    planner: &Planner,
+    owner: &str,
+    runs: &[Execution],
+    hindsight: Hindsight,
+) -> Vec<Trial> {
+    let trial = |(index, run): (usize, &Execution)| {
+        let submission = run.submission.as_ref()?;
+        let workflow = submission.workflow.as_ref()?;
+        let known = runs.iter().enumerate().filter(|&(other, past)| match hindsight {
+            Hindsight::None => other > index && past.summary.run.ended <= run.started,
+            Hindsight::AllOthers => other != index,
+        });
+        let sources = sources(planner, run, known.map(|(_, past)| past));
+        let case = method::Case::new(planner, submission, workflow, &sources, run.time_limit);
+        Some(Trial {
+            owner: owner.to_owned(),
+            workflow: run.summary.run.workflow.clone(),
+            tasks: workflow.task_count(),
+            has_history: case.has_history(),
+            time_limit: run.time_limit,
+            results: Method::ALL.map(|method| case.size(method)).into(),
+        })
+    };
+    runs.iter().enumerate().rev().filter_map(trial).collect()
+}
+
+/// What planning would have read, had `dagfit learn` been given just the `known` runs.
+fn sources<'a>(
+    planner: &Planner,
+    run: &Execution,
+    known: impl Iterator<Item = &'a Execution>,
+) -> Sources {
+    let mut compiler = Compiler::default();
+    for past in known {
+        if compiler.wants(&past.summary.run.workflow) {
+            compiler.add(past.summary.clone());
+        }
+    }
+    Sources {
+        ignore_hints: true,
+        snapshot: compiler.finish(),
+        names: vec![run.summary.run.workflow.clone()],
+        half_life: planner.policy.keys().history.half_life,
+        ..Sources::default()
+    }
+}

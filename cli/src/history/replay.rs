@@ -1,0 +1,90 @@
+//! `dagfit replay`: what dagfit would have done to past runs.
+
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use dagfit::read::log::Record;
+use dagfit::workflow::Workflow;
+use dagfit::{Planner, Policy};
+use dagfit_lab::replay::{self, Execution, Hindsight, Report, Trial};
+
+use super::account;
+use super::learn::Learner;
+use super::store::{Store, StoredRun};
+use crate::output;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Logs or traces to replay, in place of a history folder
+    #[arg(value_name = "FILE", conflicts_with = "history")]
+    files: Vec<PathBuf>,
+    /// The history folder [default: the policy's]
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    /// Size each run from all the others in its file's folder, whether earlier or later
+    #[arg(long, requires = "files")]
+    leave_one_out: bool,
+    /// The policy, for the slowdown allowed and the machines' speeds
+    #[arg(long, value_name = "FILE", env = "DAGFIT_POLICY")]
+    policy: Option<PathBuf>,
+    /// Print one JSON object, which also lists every run
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<()> {
+        let policy = self.policy.as_ref().map(Policy::open).transpose()?.unwrap_or_default();
+        let store = self.store(&policy)?;
+        let planner = Planner::new(policy)?.ideal(true);
+        let hindsight = if self.leave_one_out { Hindsight::AllOthers } else { Hindsight::None };
+        let (mut trials, mut runs): (Vec<Trial>, _) = (Vec::new(), 0);
+        for (owner, _) in store.users()? {
+            let executions = executions(&store, &owner, &planner)?;
+            runs += executions.len();
+            trials.extend(replay::replay(&planner, &owner, &executions, hindsight));
+        }
+        let report = Report::new(runs - trials.len(), trials);
+        if self.json { output::json(&report) } else { Ok(write!(io::stdout(), "{report}")?) }
+    }
+
+    fn store(&self, policy: &Policy) -> anyhow::Result<Store> {
+        if self.files.is_empty() {
+            let usual = || policy.resolve(&policy.keys().history.directory);
+            return Store::open(&self.history.clone().unwrap_or_else(usual));
+        }
+        let store = Store::temporary()?;
+        let mut learner = Learner::new(&store, policy);
+        for path in &self.files {
+            let folder = path.parent().filter(|_| self.leave_one_out).map(Path::to_string_lossy);
+            learner.file(path, folder.as_deref()).context("the temporary store")?;
+        }
+        ensure!(learner.tally.faults == 0, "some input could not be read");
+        Ok(store)
+    }
+}
+
+/// A user's runs, newest first.
+fn executions(store: &Store, owner: &str, planner: &Planner) -> rusqlite::Result<Vec<Execution>> {
+    let speeds = store.speeds(owner, &planner.site)?;
+    let mut executions = Vec::new();
+    store.runs(owner, |run| {
+        let mut records: Vec<Record> = Vec::new();
+        store.records(&run, |record| records.push(record))?;
+        let mut execution = Execution::of(&records, &speeds, || own_file(&run));
+        let span = [execution.started, execution.summary.run.ended];
+        execution.time_limit = store.time_limit(owner, &run.workflow, span)?;
+        executions.push(execution);
+        Ok(())
+    })?;
+    Ok(executions)
+}
+
+/// The workflow's file, if it is still there. A user's file is read with that user's rights only.
+fn own_file(run: &StoredRun) -> Option<Workflow> {
+    let metadata = Path::new(&run.workflow).metadata().ok();
+    metadata.filter(|file| file.uid() == account::own_uid())?;
+    dagfit::read::submission(&run.workflow).ok()?.workflow
+}
