@@ -11,7 +11,7 @@ pub struct Invocation {
     pub directory: PathBuf,
     /// Each `-Dag`, in order.
     pub files: Vec<PathBuf>,
-    /// `-MaxJobs`. Zero means no limit, and overrides a `CONFIG` file like any other value.
+    /// `-MaxJobs`, which overrides a `CONFIG` file. Zero is as good as none.
     pub max_jobs: Option<Slots>,
     /// `-MaxIdle`, likewise.
     pub max_idle: Option<Slots>,

@@ -1,12 +1,32 @@
 //! HTCondor's DAG files and submit files.
+//!
+//! `dag` parses what one `condor_dagman` would run, and `submit` works out the jobs of one node.
+//! `tree` puts them together, sub-DAGs included. A task is named as DAGMan names its node, with
+//! `[n]` after it if the node has several jobs, and `OUTER/` before it inside a sub-DAG.
 
+mod assembly;
+mod config;
+mod dag;
+mod descriptions;
+mod doubt;
+mod edges;
+mod files;
 mod invocation;
+mod load;
+mod lone;
+mod nodes;
 mod sniff;
+mod submit;
+mod text;
+mod tree;
 
-use super::{Format, Obstacle, ObstacleKind, Submission};
+use std::path::Path;
+
+use super::{Format, Submission};
 use crate::Result;
 use crate::source::Source;
 use crate::units::Slots;
+use files::Files;
 
 pub use invocation::{Invocation, Rescue};
 pub use sniff::{is_dag, is_submit_file};
@@ -18,7 +38,7 @@ pub struct DagFacts {
     pub has_many_job_nodes: bool,
     /// Whether any `SUBDAG EXTERNAL` node is still to run.
     pub has_subdags: bool,
-    /// Whether any job is in the parallel universe. Such jobs are hostless in the workflow.
+    /// Whether any job is in the parallel universe.
     pub has_parallel_jobs: bool,
     /// Whether any job names concurrency limits of its own.
     pub has_concurrency_limits: bool,
@@ -30,18 +50,55 @@ pub struct DagFacts {
 
 /// Reads what `condor_dagman` is about to run.
 pub fn read(invocation: &Invocation) -> Result<Submission> {
-    let first = invocation.files.first().cloned().unwrap_or_default();
-    read_dag_file(&Source::open(invocation.directory.join(first))?)
+    tree::read(invocation, None, &mut Files::default())
 }
 
 /// Reads one DAG file, as `condor_submit_dag FILE` would run it.
 pub fn read_dag_file(source: &Source) -> Result<Submission> {
-    let obstacle = Obstacle::new(ObstacleKind::NotUnderstood, "DAG files are not read yet");
-    Ok(Submission::unknown(source.path(), Format::Dagman, obstacle))
+    from_likeliest_folder(source, read_dag)
 }
 
 /// Reads a submit file that belongs to no DAG.
 pub fn read_submit_file(source: &Source) -> Result<Submission> {
-    let obstacle = Obstacle::new(ObstacleKind::NotUnderstood, "submit files are not read yet");
-    Ok(Submission::unknown(source.path(), Format::Submit, obstacle))
+    from_likeliest_folder(source, lone::read)
+}
+
+/// Reads the first of `sources` as [`Format::Submit`], or else as a DAG, in a world where they
+/// are the only files and no environment variable is set.
+///
+/// # Panics
+/// If `sources` is empty.
+pub fn read_in_memory(sources: &[Source], format: Format) -> Result<Submission> {
+    let read = if format == Format::Submit { lone::read } else { read_dag };
+    read(&sources[0], sources[0].folder(), &mut Files::in_memory(sources))
+}
+
+fn read_dag(source: &Source, directory: &Path, files: &mut Files) -> Result<Submission> {
+    let invocation = Invocation {
+        directory: directory.to_owned(),
+        files: vec![source.path().to_owned()],
+        ..Invocation::default()
+    };
+    tree::read(&invocation, Some(source), files)
+}
+
+/// HTCondor starts relative paths from the folder that the user submits in, which is not known
+/// here. It is taken to be the file's own, unless more is found from the current one.
+fn from_likeliest_folder(
+    source: &Source,
+    read: fn(&Source, &Path, &mut Files) -> Result<Submission>,
+) -> Result<Submission> {
+    let attempt = |directory: &Path| {
+        let mut files = Files::default();
+        (read(source, directory, &mut files), files.misses())
+    };
+    let (beside, misses) = attempt(source.folder());
+    if misses == 0 || source.folder() == Path::new("") {
+        return beside;
+    }
+    match attempt(Path::new("")) {
+        (here, 0) => here,
+        (Ok(here), fewer) if fewer < misses || beside.is_err() => Ok(here),
+        _ => beside,
+    }
 }

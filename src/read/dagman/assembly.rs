@@ -1,0 +1,155 @@
+//! The workflow being put together, and what has been found out along the way.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::DagFacts;
+use super::doubt::Doubts;
+use super::files::Files;
+use super::submit::{Cluster, Fault, FaultKind};
+use super::text::quoted;
+use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
+use crate::workflow::{BuildError, Builder, Gate, Throttle, ThrottleId, Vertex, VertexId};
+use crate::{Error, Result};
+
+/// One mistake in a shared submit file would otherwise be reported for every node.
+const MAX_WARNINGS: usize = 10;
+
+/// The vertices at which a node starts and ends. They are the same for a node of one job.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Span {
+    pub entry: VertexId,
+    pub exit: VertexId,
+}
+
+pub(super) struct Assembly<'a, 'f> {
+    pub files: &'a mut Files<'f>,
+    pub builder: Builder,
+    pub facts: DagFacts,
+    pub doubts: Doubts,
+    /// The first reason why the tasks cannot be counted.
+    unknown: Option<Obstacle>,
+    /// The first reason to leave the request although they can.
+    caution: Option<Obstacle>,
+    warnings: Vec<Error>,
+}
+
+impl<'a, 'f> Assembly<'a, 'f> {
+    pub fn new(files: &'a mut Files<'f>) -> Self {
+        Self {
+            files,
+            builder: Builder::new(),
+            facts: DagFacts::default(),
+            doubts: Doubts::default(),
+            unknown: None,
+            caution: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn cannot_count(&mut self, kind: ObstacleKind, reason: &Error) {
+        self.unknown.get_or_insert_with(|| Obstacle::new(kind, reason));
+    }
+
+    pub fn must_leave(&mut self, reason: &Error) {
+        self.caution.get_or_insert_with(|| Obstacle::new(ObstacleKind::NotUnderstood, reason));
+    }
+
+    /// A fault in a file that a node names spoils only the count: DAGMan does not read that file
+    /// until the node starts, and by then it may have been put right.
+    pub fn tolerate(&mut self, fault: &Fault) -> Result<()> {
+        let kind = match fault.kind {
+            FaultKind::Unknown => ObstacleKind::UnknownCount,
+            FaultKind::NotFollowed | FaultKind::Invalid => ObstacleKind::NotUnderstood,
+            FaultKind::TooLarge => return Err(fault.error.clone()),
+        };
+        self.cannot_count(kind, &fault.error);
+        Ok(())
+    }
+
+    pub fn warn(&mut self, warning: Error) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Adds a node that is one vertex.
+    pub fn single(&mut self, name: &str, vertex: Vertex) -> Result<Span, BuildError> {
+        let id = self.named(name, vertex)?;
+        Ok(Span { entry: id, exit: id })
+    }
+
+    /// Adds the two joints of a node that counts once against `throttle`, whatever runs in it.
+    pub fn joints(
+        &mut self,
+        throttle: Option<ThrottleId>,
+        priority: i32,
+    ) -> Result<Span, BuildError> {
+        let span = Span { entry: self.builder.joint()?, exit: self.builder.joint()? };
+        self.builder.vertex_mut(span.entry).priority = priority;
+        if let Some(throttle) = throttle {
+            self.builder.vertex_mut(span.entry).gate = Gate::Takes(throttle);
+            self.builder.vertex_mut(span.exit).gate = Gate::Frees(throttle);
+        }
+        Ok(span)
+    }
+
+    /// Adds the jobs `name[0]`, `name[1]`, ..., between the joints of their node if they have one.
+    pub fn jobs(
+        &mut self,
+        name: &str,
+        cluster: &Cluster,
+        node: Option<Span>,
+    ) -> Result<(), BuildError> {
+        let throttle = cluster.max_materialize.map(|limit| Throttle { limit, within: None });
+        let gate =
+            throttle.map_or(Gate::Open, |throttle| Gate::Holds(self.builder.throttle(throttle)));
+        let jobs = cluster.jobs.iter().flat_map(|&(job, count)| (0..count).map(move |_| job));
+        let mut numbered = name.to_owned();
+        for (process, job) in jobs.enumerate() {
+            numbered.truncate(name.len());
+            _ = write!(numbered, "[{process}]");
+            let id = self.named(&numbered, Vertex { gate, ..job })?;
+            if let Some(Span { entry, exit }) = node {
+                self.builder.edge(entry, id)?;
+                self.builder.edge(id, exit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A node may be called `a[0]` or `sub/a`, which are also names that are made up here.
+    fn named(&mut self, name: &str, vertex: Vertex) -> Result<VertexId, BuildError> {
+        match self.builder.add(name, vertex) {
+            Err(BuildError::Duplicate(name)) => {
+                let reason = format!("two tasks would both be called {}", quoted(&name));
+                self.unknown.get_or_insert(Obstacle::new(ObstacleKind::NotUnderstood, reason));
+                self.builder.joint()
+            }
+            other => other,
+        }
+    }
+
+    pub fn note_traits(&mut self, cluster: &Cluster) {
+        self.facts.has_many_job_nodes |= cluster.job_count() > 1;
+        self.facts.has_parallel_jobs |= cluster.traits.is_parallel;
+        self.facts.has_concurrency_limits |= cluster.traits.has_concurrency_limits;
+        self.facts.has_subdags |= cluster.traits.runs_dagman;
+    }
+
+    pub fn finish(self, path: &Path, format: Format) -> Result<Submission> {
+        let submission = match self.unknown {
+            Some(obstacle) => Submission::unknown(path, format, obstacle),
+            None => {
+                let workflow = self.builder.build().map_err(|error| Error::in_file(path, error))?;
+                let obstacle = self.caution.or_else(|| self.doubts.obstacle(&workflow));
+                Submission { obstacle, ..Submission::of(path, format, workflow) }
+            }
+        };
+        Ok(Submission {
+            target: Target::Htcondor(self.facts),
+            warnings: self.warnings,
+            ..submission
+        })
+    }
+}

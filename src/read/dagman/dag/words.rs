@@ -1,0 +1,177 @@
+//! The keywords of the DAG language, and the words of one command.
+
+use std::borrow::Cow;
+
+use super::Role;
+use crate::read::dagman::text::quoted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keyword {
+    Node(Role),
+    Parent,
+    Weak,
+    Vars,
+    Script,
+    Priority,
+    Category,
+    MaxJobs,
+    Done,
+    Splice,
+    Include,
+    Description,
+    Config,
+    Connect,
+    PinIn,
+    PinOut,
+    SetJobAttr,
+    Reject,
+    /// Says what happens when a node fails, so the node must exist.
+    OnFailure,
+    /// Changes neither the work nor its order.
+    Harmless,
+}
+
+/// The commonest first.
+const KEYWORDS: [(&str, Keyword); 31] = [
+    ("PARENT", Keyword::Parent),
+    ("JOB", Keyword::Node(Role::Job)),
+    ("VARS", Keyword::Vars),
+    ("RETRY", Keyword::OnFailure),
+    ("SCRIPT", Keyword::Script),
+    ("PRIORITY", Keyword::Priority),
+    ("CATEGORY", Keyword::Category),
+    ("DONE", Keyword::Done),
+    ("SUBDAG", Keyword::Node(Role::Subdag)),
+    ("FINAL", Keyword::Node(Role::Final)),
+    ("SERVICE", Keyword::Node(Role::Service)),
+    ("PROVISIONER", Keyword::Node(Role::Provisioner)),
+    ("WEAK", Keyword::Weak),
+    ("MAXJOBS", Keyword::MaxJobs),
+    ("SPLICE", Keyword::Splice),
+    ("INCLUDE", Keyword::Include),
+    ("SUBMIT_DESCRIPTION", Keyword::Description),
+    ("CONFIG", Keyword::Config),
+    ("CONNECT", Keyword::Connect),
+    ("PIN_IN", Keyword::PinIn),
+    ("PIN_OUT", Keyword::PinOut),
+    ("SET_JOB_ATTR", Keyword::SetJobAttr),
+    ("REJECT", Keyword::Reject),
+    ("ABORT_DAG_ON", Keyword::OnFailure),
+    ("PRE_SKIP", Keyword::OnFailure),
+    ("TOLERANCE", Keyword::Harmless),
+    ("SAVE_POINT_FILE", Keyword::Harmless),
+    ("DOT", Keyword::Harmless),
+    ("NODE_STATUS_FILE", Keyword::Harmless),
+    ("JOBSTATE_LOG", Keyword::Harmless),
+    ("ENV", Keyword::Harmless),
+];
+
+impl Keyword {
+    /// Letter case does not matter, and `-` is the same as `_`.
+    pub fn of(word: &str) -> Option<Self> {
+        let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() };
+        let spells =
+            |name: &str| name.len() == word.len() && word.bytes().map(plain).eq(name.bytes());
+        KEYWORDS.iter().find(|(name, _)| spells(name)).map(|&(_, keyword)| keyword)
+    }
+}
+
+/// Whether DAGMan skips this trimmed line.
+pub fn is_comment(line: &str) -> bool {
+    line.is_empty() || line.starts_with('#') || line.starts_with("//")
+}
+
+/// Words as written, quotes included: to DAGMan `"a"` and `a` are different nodes.
+#[derive(Clone)]
+pub struct Words<'a>(pub &'a str);
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.rest();
+        let (bytes, mut end) = (text.as_bytes(), 0);
+        while let Some(&byte) = bytes.get(end).filter(|byte| !byte.is_ascii_whitespace()) {
+            // Older releases allow an apostrophe inside a name.
+            let opens = byte == b'"' || (byte == b'\'' && end == 0);
+            end += if opens { quoted_length(&bytes[end..]).unwrap_or(1) } else { 1 };
+        }
+        self.0 = &text[end..];
+        (end > 0).then(|| &text[..end])
+    }
+}
+
+impl<'a> Words<'a> {
+    pub fn rest(&self) -> &'a str {
+        self.0.trim_ascii_start()
+    }
+
+    pub fn expect(&mut self, what: &str) -> Result<&'a str, String> {
+        self.next().ok_or_else(|| format!("{what} is missing"))
+    }
+
+    /// Takes the next word only if it is `keyword`.
+    pub fn accept(&mut self, keyword: &str) -> bool {
+        let found = super::after(keyword, self.rest())
+            .filter(|rest| rest.bytes().next().is_none_or(|byte| byte.is_ascii_whitespace()));
+        self.0 = found.unwrap_or(self.0);
+        found.is_some()
+    }
+
+    pub fn path(&mut self, what: &str) -> Result<Cow<'a, str>, String> {
+        self.expect(what).map(unquoted)
+    }
+
+    /// Like DAGMan, this ignores whatever follows the digits.
+    pub fn number(&mut self, what: &str) -> Result<i32, String> {
+        let word = self.expect(what)?;
+        let sign = usize::from(word.starts_with(['+', '-']));
+        let digits = word[sign..].bytes().take_while(u8::is_ascii_digit).count();
+        (word[..sign + digits].parse())
+            .map_err(|_| format!("{what} must be a whole number, not {}", quoted(word)))
+    }
+
+    pub fn end(&mut self) -> Result<(), String> {
+        self.next().map_or(Ok(()), |word| Err(unexpected(word)))
+    }
+}
+
+pub fn unexpected(word: &str) -> String {
+    let hint = if word.starts_with('#') { "; a comment needs a line of its own" } else { "" };
+    format!("unexpected {}{hint}", quoted(word))
+}
+
+/// The length, with both quotes, of the quoted text that `bytes` start with.
+pub fn quoted_length(bytes: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    loop {
+        at += memchr::memchr2(bytes[0], b'\\', bytes.get(at..)?)?;
+        if bytes[at] == bytes[0] {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
+
+/// A word without its quotes, and without the backslashes that escape inside them.
+pub fn unquoted(word: &str) -> Cow<'_, str> {
+    if !word.starts_with('\'') && !word.contains('"') {
+        return word.into();
+    }
+    if quoted_length(word.as_bytes()) == Some(word.len()) && word.starts_with(['"', '\'']) {
+        let inside = &word[1..word.len() - 1];
+        if !inside.contains('\\') {
+            return inside.into();
+        }
+    }
+    let (mut plain, mut quote, mut letters) = (String::new(), None, word.chars());
+    while let Some(letter) = letters.next() {
+        match (quote, letter) {
+            (None, '"' | '\'') => quote = Some(letter),
+            (Some(open), _) if open == letter => quote = None,
+            (Some(_), '\\') => plain.extend(letters.next()),
+            _ => plain.push(letter),
+        }
+    }
+    plain.into()
+}

@@ -1,0 +1,98 @@
+//! Submit descriptions: how many jobs they queue, and what each needs.
+
+mod condition;
+mod description;
+mod expansion;
+mod expression;
+mod functions;
+mod job;
+mod macros;
+mod queue;
+mod run;
+
+use std::path::PathBuf;
+
+use crate::Error;
+use crate::limits::{MAX_EXPANSION_BYTES, MAX_NESTING};
+use crate::workflow::Vertex;
+
+pub use condition::boolean;
+pub use description::Description;
+pub use expression::evaluate;
+pub use job::Traits;
+pub use macros::{Key, Macros};
+pub use run::{Context, Submitter};
+
+/// The jobs that one submission of a description makes.
+#[derive(Default)]
+pub struct Cluster {
+    /// Runs of equal jobs, in the order of their process numbers.
+    pub jobs: Vec<(Vertex, u64)>,
+    /// How many may be in the queue at once.
+    pub max_materialize: Option<u32>,
+    pub traits: Traits,
+    /// What the number of jobs was read from, besides the description itself.
+    pub inputs: Vec<Input>,
+}
+
+impl Cluster {
+    pub fn job_count(&self) -> u64 {
+        self.jobs.iter().map(|(_, count)| count).sum()
+    }
+}
+
+pub enum Input {
+    /// A file's path, and its name as written.
+    File(PathBuf, String),
+    /// The patterns of `queue matching`.
+    Pattern(String),
+}
+
+/// Why a description's jobs cannot be counted.
+#[derive(Clone)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub error: Error,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    /// It depends on a file, command or value that is not there yet.
+    Unknown,
+    /// HTCondor may accept it, but the reader does not follow it.
+    NotFollowed,
+    /// HTCondor would refuse it.
+    Invalid,
+    TooLarge,
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self { kind: FaultKind::Invalid, error }
+    }
+}
+
+/// Why a value cannot be expanded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// It depends on this, which only the submission will tell.
+    Unknown(String),
+    TooLarge,
+}
+
+impl Gap {
+    fn explained(self) -> (FaultKind, String) {
+        match self {
+            Self::Unknown(what) => {
+                (FaultKind::Unknown, format!("the jobs depend on {what}, which is not known yet"))
+            }
+            Self::TooLarge => (
+                FaultKind::TooLarge,
+                format!(
+                    "macros refer to each other in a loop, or expand past the limit of \
+                     {MAX_NESTING} levels or {MAX_EXPANSION_BYTES} bytes"
+                ),
+            ),
+        }
+    }
+}
