@@ -1,7 +1,52 @@
 //! The `[slurm]` table.
 
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+use crate::units::Fraction;
+
+const POLICY_NAME: &str = "dagfit.toml";
+/// Where the policy is if it is not beside `slurm.conf`, as for a client without that file.
+const USUAL_FOLDER: &str = "/etc/slurm";
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Slurm {}
+pub struct Slurm {
+    /// How a job is kept off slow nodes. Default: `"prefer"`.
+    pub constraint: Steering,
+    /// How much longer than its bad case a shrunk job may run before it meets its time limit.
+    /// Default: 10%.
+    pub time_margin: Fraction,
+    /// The most tasks of one job array that run at once. Default: only `max_slots` limits them.
+    pub array_throttle: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Steering {
+    /// With `--prefer`: the job takes slow nodes at once if the fast ones are busy.
+    Prefer,
+    /// With `--constraint`: the job waits for fast nodes.
+    Require,
+    /// Not at all.
+    None,
+}
+
+impl Default for Slurm {
+    fn default() -> Self {
+        Self { constraint: Steering::Prefer, time_margin: Fraction(0.1), array_throttle: None }
+    }
+}
+
+/// The policy of this process's cluster: `dagfit.toml` beside `slurm.conf`. It need not exist.
+pub fn policy_path() -> PathBuf {
+    // Slurm's programs set this for themselves. Without a file of their own it leads into /proc.
+    let conf = std::env::var_os("SLURM_CONF").map(PathBuf::from);
+    let conf = conf.filter(|conf| !conf.starts_with("/proc") && !conf.starts_with("/run/slurm"));
+    match conf {
+        Some(conf) => conf.with_file_name(POLICY_NAME),
+        None => PathBuf::from(USUAL_FOLDER).join(POLICY_NAME),
+    }
+}

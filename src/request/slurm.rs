@@ -1,5 +1,7 @@
 //! A Slurm request, and how a task runner turns the allocation into places to run tasks.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
@@ -14,13 +16,17 @@ pub struct SlurmRequest {
     pub memory_per_node: Option<Bytes>,
     pub memory_per_cpu: Option<Bytes>,
     pub exclusive: bool,
-    /// `None` if the user gave none, so that the partition's default applies.
+    /// The lesser of `--time` and `--time-min`. With neither, the partition's default applies.
     pub time_limit: Option<Seconds>,
     /// Empty for the default partition.
     pub partitions: Vec<String>,
     pub account: Option<String>,
     pub qos: Option<String>,
     pub job_name: Option<String>,
+    /// The name that Slurm gives a job without `job_name`: the script's own, or `wrap`.
+    pub script_name: Option<String>,
+    /// Where the job starts, after `--chdir`.
+    pub directory: Option<PathBuf>,
     /// The user's own `--constraint` or `--prefer`.
     pub constraint: Option<String>,
     /// The text of `--array`.
@@ -30,6 +36,9 @@ pub struct SlurmRequest {
     pub nice: Option<i32>,
     /// An option that pins the size, such as a node list, a range or a heterogeneous job.
     pub pinned_by: Option<String>,
+    /// An option that rules some nodes out, such as `--gres` or `--reservation`. The job may
+    /// shrink, but it is neither moved nor constrained further.
+    pub narrowed_by: Option<String>,
 }
 
 /// A program that spreads many tasks over whatever allocation it finds.

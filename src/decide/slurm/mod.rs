@@ -1,1 +1,191 @@
-//! Turning a profile and a request into the fields that slurmctld rewrites.
+//! From a profile and a request to the fields that change.
+//!
+//! This runs in slurmctld under its locks, and in `dagfit plan`. It searches and opens nothing.
+
+mod array;
+mod fit;
+mod ladder;
+mod limits;
+
+use crate::decide::{Cause, Decision};
+use crate::policy::{Policy, Requester, Terms};
+use crate::predict::Forecast;
+use crate::request::layout::Layout;
+use crate::request::slurm::SlurmRequest;
+use crate::site::{Site, UnixTime};
+use crate::wire::profile::{Profile, Veto};
+
+pub use array::ceiling_on_update;
+use fit::Fit;
+pub(crate) use limits::{size_for_qos, time_limit};
+
+/// What holds for a job whatever it asks for.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub policy: &'a Policy,
+    pub site: &'a Site,
+    /// With the account, QOS and partitions that the job gets if it names none, where known.
+    pub requester: &'a Requester,
+    pub now: UnixTime,
+}
+
+/// A decision, and how to carry it out.
+#[derive(Clone, Debug)]
+pub struct Ruling {
+    pub decision: Decision,
+    /// Empty unless the decision is to rewrite.
+    pub edits: Edits,
+    /// The curve that the size was picked from, at the speed of the nodes expected.
+    pub forecast: Option<Forecast>,
+    /// Whether the user is to be told of a rewrite.
+    pub notify: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edits {
+    /// Before and after.
+    pub resize: Option<(Layout, Layout)>,
+    pub array: Option<String>,
+    pub constraint: Option<Constraint>,
+    pub partition: Option<String>,
+    pub nice: Option<i32>,
+    pub environment: Vec<(String, String)>,
+    /// One more word for `admin_comment`.
+    pub note: Option<String>,
+}
+
+/// Features such as `mid|fast`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    Prefer(String),
+    Require(String),
+}
+
+/// One job on its way to a ruling.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    policy: &'a Policy,
+    site: &'a Site,
+    now: UnixTime,
+    who: &'a Requester,
+    terms: &'a Terms,
+    request: &'a SlurmRequest,
+    profile: &'a Profile,
+}
+
+pub fn decide(setting: Setting<'_>, request: &SlurmRequest, profile: &Profile) -> Ruling {
+    let Setting { policy, site, now, .. } = setting;
+    let who = &setting.requester_of(request);
+    let terms = &policy.terms(who, &profile.wishes);
+    let case = Case { policy, site, now, who, terms, request, profile };
+
+    let array = request.array.as_deref().map(|indices| array::throttle(case, indices));
+    let veto = Decision::excused(terms, profile.tasks)
+        .or_else(|| case.veto().filter(|_| array.is_none()).map(|veto| case.leave(veto)));
+    match (array.unwrap_or_else(|| case.size()), veto) {
+        (ruling, None) => Ruling { notify: terms.notify, ..ruling },
+        (Ruling { decision, forecast, .. }, Some(veto)) => {
+            Ruling { forecast, ..decision.overruled_by(veto).into() }
+        }
+    }
+}
+
+impl Setting<'_> {
+    pub(crate) fn requester_of(&self, request: &SlurmRequest) -> Requester {
+        let mut who = self.requester.clone();
+        who.account = request.account.clone().or(who.account);
+        who.qos = request.qos.clone().or(who.qos);
+        if !request.partitions.is_empty() {
+            who.partitions.clone_from(&request.partitions);
+        } else if who.partitions.is_empty() {
+            who.partitions.extend(self.site.default_partition().map(|found| found.name.clone()));
+        }
+        who
+    }
+}
+
+impl Case<'_> {
+    /// The descriptor has the last word: it may differ from what `sbatch` showed the profiler.
+    fn veto(&self) -> Option<Veto> {
+        let Self { request, profile, .. } = self;
+        if let Some(veto) = &profile.veto {
+            Some(veto.clone())
+        } else if let Some(option) = &request.pinned_by {
+            Some(Veto::new(Cause::Rigid, format!("{option} fixes the job's size")))
+        } else if request.has_dependency && !profile.curves.is_empty() {
+            let why = "the job waits for another, which could rewrite its files";
+            Some(Veto::new(Cause::MayBeRewritten, why))
+        } else {
+            None
+        }
+    }
+
+    fn leave(&self, Veto { cause, reason, advice }: Veto) -> Decision {
+        Decision { advice, ..Decision::leave(cause, reason, self.terms) }
+    }
+
+    fn size(self) -> Ruling {
+        let sized = self.layout().and_then(|layout| {
+            Ok(self.ruling(layout, ladder::best(self, layout, &self.who.partitions)?))
+        });
+        sized.unwrap_or_else(|veto| self.leave(veto).into())
+    }
+
+    fn layout(&self) -> Result<Layout, Veto> {
+        match self.profile.layout {
+            None => Err(Veto::new(Cause::NotAWorkflow, "no task runner was recognised")),
+            Some(layout) if Some(layout) == Layout::of(self.request) => Ok(layout),
+            Some(_) => {
+                let why = "the request was changed after its workflow was simulated";
+                Err(Veto::new(Cause::NotUnderstood, why))
+            }
+        }
+    }
+
+    fn ruling(&self, layout: Layout, fit: Fit) -> Ruling {
+        let decision = Decision::of(&fit.forecast, &fit.choice, self.terms);
+        let size = fit.choice.point.slots;
+        let edits = Edits {
+            resize: (size < layout.tasks).then(|| (layout, layout.resized(size))),
+            constraint: fit.constraint,
+            ..Edits::default()
+        };
+        Ruling { forecast: Some(fit.forecast), ..Ruling::new(decision, edits, self.request) }
+    }
+}
+
+impl Ruling {
+    /// Lists `edits` in `decision`, under the names of sbatch's options.
+    fn new(mut decision: Decision, edits: Edits, request: &SlurmRequest) -> Self {
+        if let Some((from, to)) = edits.resize {
+            if let Some(nodes) = to.nodes.filter(|_| to.nodes != from.nodes) {
+                decision.change("nodes", from.nodes, nodes);
+            }
+            if request.tasks.or(request.tasks_per_node).is_some() {
+                decision.change("ntasks", Some(from.tasks), to.tasks);
+            }
+        }
+        if let Some(array) = &edits.array {
+            decision.change("array", request.array.as_ref(), array);
+        }
+        if let Some(partition) = &edits.partition {
+            let before = (!request.partitions.is_empty()).then(|| request.partitions.join(","));
+            decision.change("partition", before, partition);
+        }
+        match &edits.constraint {
+            Some(Constraint::Prefer(text)) => decision.change("prefer", None::<&str>, text),
+            Some(Constraint::Require(text)) => decision.change("constraint", None::<&str>, text),
+            None => {}
+        }
+        if let Some(nice) = edits.nice {
+            decision.change("nice", request.nice, nice);
+        }
+        Self { edits, ..decision.into() }
+    }
+}
+
+impl From<Decision> for Ruling {
+    fn from(decision: Decision) -> Self {
+        Self { decision, edits: Edits::default(), forecast: None, notify: false }
+    }
+}

@@ -1,0 +1,140 @@
+//! Deciding on a job, recording the decision, and saying so.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use dagfit::decide::slurm::{Edits, Ruling, Setting, ceiling_on_update, decide};
+use dagfit::decide::{Action, Decision};
+use dagfit::policy::{Directives, Mode};
+use dagfit::site::UnixTime;
+use dagfit::units::Slots;
+use dagfit::wire::audit::{Record, System};
+use dagfit::wire::profile::{Profile, Seal, tame};
+
+use crate::accounts;
+use crate::job::{Change, Job};
+use crate::settings::{self, Settings};
+
+/// Starts dagfit's part of `admin_comment`. The audit record's id follows.
+const MARK: &str = "dagfit:id=";
+
+/// Everything to write, worked out before anything is written.
+pub struct Answer {
+    pub changes: Vec<Change>,
+    /// A line for the user.
+    pub notice: Option<String>,
+}
+
+/// `None` leaves no trace on the job.
+pub fn submit(job: &Job<'_>) -> Option<Answer> {
+    let settings = settings::current()?;
+    let Settings { policy, site, .. } = &*settings;
+    let (request, profile) = (job.request(), profile_of(job));
+    let mut requester = accounts::requester(policy, job.user_id);
+    requester.partitions.extend(accounts::default_partition());
+    let setting = Setting { policy, site, requester: &requester, now: UnixTime::now() };
+    let Ruling { decision, edits, notify, .. } = decide(setting, &request, &profile);
+
+    let is_marked = |comment| memchr::memmem::find(comment, MARK.as_bytes()).is_some();
+    let is_repeat = job.admin_comment.is_some_and(is_marked) && !decision.applies();
+    if is_repeat || decision.mode == Mode::Off {
+        return None;
+    }
+    let edits = if decision.applies() { edits } else { Edits::default() };
+    let note = edits.note.clone();
+    let mut changes = job.changes(edits);
+    let notice = (decision.applies() && notify).then(|| notice(&decision));
+    let record = Record {
+        name: text(job.name),
+        directory: text(job.work_dir),
+        ..Record::new(System::Slurm, requester.user, decision)
+    };
+    changes.push(Change::AdminComment(comment(job.admin_comment, &record, note)));
+    audit(&record, &settings);
+    Some(Answer { changes, notice })
+}
+
+/// Lowers the `ArrayTaskThrottle` of an update to the user's ceiling. An admin may set any.
+pub fn modify(throttle: &[u8], uid: u32) -> Option<Change> {
+    let settings = settings::current().filter(|_| !accounts::is_admin(uid))?;
+    let user = accounts::requester(&settings.policy, uid);
+    let ceiling = ceiling_on_update(&settings.policy, &user)?;
+    // Slurm takes zero, and whatever is no number, for no limit.
+    let wanted = str::from_utf8(throttle).ok().and_then(|text| text.parse().ok()).map(Slots);
+    if wanted.is_some_and(|wanted| (Slots(1)..=ceiling).contains(&wanted)) {
+        return None;
+    }
+    log::info!("held the array throttle that {} asked for to {ceiling}", user.user);
+    Some(Change::ArrayInx(ceiling.to_string()))
+}
+
+fn profile_of(job: &Job<'_>) -> Profile {
+    let script = job.script.unwrap_or_default();
+    let mut profile = job.profile.map_or_else(Profile::default, |bytes| {
+        let seal = Seal::of(script, job.work_dir.unwrap_or_default());
+        Profile::decode(bytes, seal).unwrap_or_else(Profile::from)
+    });
+    // An array is throttled with or without a profile, so its script is asked directly.
+    if job.array_inx.is_some() && !profile.wishes.off {
+        profile.wishes.off = opts_out(script);
+    }
+    profile
+}
+
+fn opts_out(script: &[u8]) -> bool {
+    let mut wishes = Directives::default();
+    let comments = script.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"#"));
+    for line in comments.filter_map(|line| str::from_utf8(line).ok()) {
+        _ = wishes.read_line(line);
+    }
+    wishes.off
+}
+
+fn text(field: Option<&[u8]>) -> String {
+    let mut text = String::from_utf8_lossy(field.unwrap_or_default()).into_owned();
+    tame(&mut text);
+    text
+}
+
+/// `nodes=8->3 prefer=fast`. Text that a user wrote could pass for a field, so it is left out.
+fn summary(decision: &Decision) -> String {
+    let mut summary = String::new();
+    for change in &decision.changes {
+        let is_count = |before: &&String| before.parse::<u32>().is_ok();
+        let after = change.after.rfind('%').map_or(&*change.after, |at| &change.after[at..]);
+        _ = match change.before.as_ref().filter(is_count) {
+            Some(before) => write!(summary, " {}={before}->{after}", change.field),
+            None => write!(summary, " {}={after}", change.field),
+        };
+    }
+    summary
+}
+
+fn comment(earlier: Option<&[u8]>, record: &Record, note: Option<String>) -> Vec<u8> {
+    let Record { id, decision, applied, .. } = record;
+    let ours = match decision.action {
+        Action::Leave => format!("{MARK}{id} left {}", decision.cause),
+        Action::Rewrite if *applied => format!("{MARK}{id} rewrote{}", summary(decision)),
+        Action::Rewrite => format!("{MARK}{id} observed{}", summary(decision)),
+    };
+    let parts = [earlier, Some(ours.as_bytes()), note.as_deref().map(str::as_bytes)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(&b' ')
+}
+
+fn notice(decision: &Decision) -> String {
+    format!("dagfit:{}: {}", summary(decision), decision.reason)
+}
+
+/// A failure is logged once, not for every job, and never holds one up.
+fn audit(record: &Record, settings: &Settings) {
+    static FAILING: AtomicBool = AtomicBool::new(false);
+    let written = record.append(&settings.audit_dir);
+    let was_failing = FAILING.swap(written.is_err(), Ordering::Relaxed);
+    match written {
+        Err(error) if !was_failing => {
+            log::error!("{}: {error}; decisions go unrecorded", settings.audit_dir.display());
+        }
+        Ok(()) if was_failing => log::info!("decisions are recorded again"),
+        _ => {}
+    }
+}

@@ -1,0 +1,131 @@
+//! A job descriptor under Slurm's own field names, free of any version's layout.
+
+use dagfit::decide::slurm::{Constraint, Edits};
+use dagfit::request::slurm::SlurmRequest;
+use dagfit::units::{Bytes, Cores, Nodes, Seconds, Slots};
+
+/// `nice` is stored with this added, so that it is never negative.
+const NICE_OFFSET: i64 = 1 << 31;
+/// The time limit of a job that asks for none at all, in minutes.
+const INFINITE: u32 = u32::MAX;
+
+/// What dagfit reads of a descriptor. A field that is unset or empty is `None`.
+#[derive(Default)]
+pub struct Job<'a> {
+    pub user_id: u32,
+    pub script: Option<&'a [u8]>,
+    pub work_dir: Option<&'a [u8]>,
+    pub profile: Option<&'a [u8]>,
+    pub admin_comment: Option<&'a [u8]>,
+
+    pub account: Option<&'a [u8]>,
+    pub array_inx: Option<&'a [u8]>,
+    pub dependency: Option<&'a [u8]>,
+    pub features: Option<&'a [u8]>,
+    pub name: Option<&'a [u8]>,
+    pub partition: Option<&'a [u8]>,
+    pub prefer: Option<&'a [u8]>,
+    pub qos: Option<&'a [u8]>,
+
+    pub min_nodes: Option<u32>,
+    pub max_nodes: Option<u32>,
+    pub num_tasks: Option<u32>,
+    pub min_cpus: Option<u32>,
+    pub ntasks_per_node: Option<u32>,
+    pub cpus_per_task: Option<u32>,
+    pub mebibytes_per_node: Option<u64>,
+    pub mebibytes_per_cpu: Option<u64>,
+    pub exclusive: bool,
+    pub time_limit: Option<u32>,
+    pub time_min: Option<u32>,
+    pub nice: Option<u32>,
+
+    /// The first option that fixes the job's size.
+    pub pinned_by: Option<&'static str>,
+    /// The first option that rules out nodes in a way that the site description cannot follow.
+    pub narrowed_by: Option<&'static str>,
+}
+
+/// One assignment to a descriptor.
+pub enum Change {
+    MinNodes(u32),
+    MaxNodes(u32),
+    NumTasks(u32),
+    MinCpus(u32),
+    Nice(u32),
+    ArrayInx(String),
+    Features(String),
+    Prefer(String),
+    Partition(String),
+    AdminComment(Vec<u8>),
+    Variable(String, String),
+    /// A variable that is set only if the job already has it.
+    VariableIfSet(&'static str, String),
+}
+
+impl Job<'_> {
+    pub fn request(&self) -> SlurmRequest {
+        let text = |field: Option<&[u8]>| field.map(|bytes| String::from_utf8_lossy(bytes).into());
+        let partitions: Option<String> = text(self.partition);
+        let is_range = self.max_nodes.is_some() && self.min_nodes != self.max_nodes;
+        // Backfill may cut the limit down to `time_min`.
+        let minutes =
+            [self.time_limit, self.time_min].into_iter().flatten().filter(|&m| m > 0).min();
+        SlurmRequest {
+            nodes: self.min_nodes.filter(|&nodes| nodes > 1 || self.max_nodes.is_some()).map(Nodes),
+            tasks: self.num_tasks.map(Slots),
+            tasks_per_node: self.ntasks_per_node.filter(|&tasks| tasks > 0).map(Slots),
+            cpus_per_task: self.cpus_per_task.map(Cores),
+            memory_per_node: self.mebibytes_per_node.map(Bytes::from_mebibytes),
+            memory_per_cpu: self.mebibytes_per_cpu.map(Bytes::from_mebibytes),
+            exclusive: self.exclusive,
+            time_limit: minutes.map(|minutes| match minutes {
+                INFINITE => Seconds(f64::INFINITY),
+                _ => Seconds(f64::from(minutes) * 60.0),
+            }),
+            partitions: partitions
+                .iter()
+                .flat_map(|list| list.split(','))
+                .map(Into::into)
+                .collect(),
+            account: text(self.account),
+            qos: text(self.qos),
+            job_name: text(self.name),
+            constraint: text(self.features.or(self.prefer)),
+            array: text(self.array_inx),
+            has_dependency: self.dependency.is_some(),
+            nice: self.nice.map(|nice| (i64::from(nice) - NICE_OFFSET) as i32).filter(|&n| n != 0),
+            pinned_by: self.pinned_by.or(is_range.then_some("a range of nodes")).map(Into::into),
+            narrowed_by: self.narrowed_by.map(Into::into),
+            ..SlurmRequest::default()
+        }
+    }
+
+    /// Every assignment that `edits` takes. Slurm rejects a job whose counts disagree.
+    pub fn changes(&self, edits: Edits) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if let Some((from, to)) = edits.resize {
+            if let Some(Nodes(nodes)) = to.nodes {
+                changes.extend(self.min_nodes.map(|least| Change::MinNodes(least.min(nodes))));
+                changes.extend(self.max_nodes.map(|_| Change::MaxNodes(nodes)));
+            }
+            let (before, after) = (u64::from(from.tasks.0), u64::from(to.tasks.0));
+            let scaled = |cpus: u32| (u64::from(cpus) * after).div_ceil(before) as u32;
+            changes.extend(self.min_cpus.map(scaled).map(Change::MinCpus));
+            changes.extend(self.num_tasks.map(|_| Change::NumTasks(to.tasks.0)));
+            // sbatch exports these itself, and up to 22.05 nothing corrects them later.
+            let count = |name| Change::VariableIfSet(name, to.tasks.to_string());
+            changes.extend(["SLURM_NTASKS", "SLURM_NPROCS"].map(count));
+        }
+        changes.extend(edits.array.map(Change::ArrayInx));
+        changes.extend(edits.partition.map(Change::Partition));
+        changes.extend(edits.nice.map(|nice| Change::Nice((i64::from(nice) + NICE_OFFSET) as u32)));
+        changes.extend(edits.constraint.map(|constraint| match constraint {
+            Constraint::Prefer(features) => Change::Prefer(features),
+            Constraint::Require(features) => Change::Features(features),
+        }));
+        let variable = |(name, value)| Change::Variable(name, value);
+        changes.extend(edits.environment.into_iter().map(variable));
+        changes
+    }
+}

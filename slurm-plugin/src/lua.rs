@@ -1,0 +1,153 @@
+//! The entry points for `dagfit.lua`, which depend on no version of Slurm or of Lua.
+//!
+//! Only strings cross: names and values in turn, both ways. Reading Lua's tables from here could
+//! raise a Lua error, which would jump over Rust's frames.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::transmute;
+use std::str::FromStr;
+
+use dagfit_slurm_sys::{self as sys, Voice};
+
+use crate::controller;
+use crate::job::{Change, Job};
+
+type State = *mut c_void;
+type Pairs = Vec<(String, Vec<u8>)>;
+
+/// Takes the fields of a new job, and returns those to set.
+///
+/// # Safety
+/// Lua calls it, with its state.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dagfit_lua_submit(state: State) -> c_int {
+    let answer = |fields: Fields<'_>| {
+        let answer = controller::submit(&fields.job()?)?;
+        let notice = answer.notice.map(|notice| ("notice".into(), notice.into()));
+        Some(answer.changes.into_iter().map(pair).chain(notice).collect())
+    };
+    // SAFETY: as the caller promises.
+    unsafe { call(state, answer) }
+}
+
+/// Takes the fields of an update, and returns those to set.
+///
+/// # Safety
+/// Lua calls it, with its state.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dagfit_lua_modify(state: State) -> c_int {
+    let answer = |fields: Fields<'_>| {
+        let change = controller::modify(fields.text("array_inx")?, fields.number("user_id")?)?;
+        Some(vec![pair(change)])
+    };
+    // SAFETY: as the caller promises.
+    unsafe { call(state, answer) }
+}
+
+/// # Safety
+/// `state` is that of the Lua call in progress.
+unsafe fn call(state: State, answer: impl FnOnce(Fields<'_>) -> Option<Pairs>) -> c_int {
+    type Count = unsafe extern "C" fn(State) -> c_int;
+    type Reserve = unsafe extern "C" fn(State, c_int) -> c_int;
+    type Get = unsafe extern "C" fn(State, c_int, *mut usize) -> *const c_char;
+    type Push = unsafe extern "C" fn(State, *const c_char, usize);
+
+    // SAFETY: these signatures hold from Lua 5.1 to 5.4, but for a result that is ignored. The
+    // arguments are strings, which stay where they are until the call returns.
+    let results = sys::guarded(&Voice::Daemon, || unsafe {
+        let count = transmute::<*mut c_void, Count>(sys::symbol(c"lua_gettop")?.as_ptr());
+        let reserve = transmute::<*mut c_void, Reserve>(sys::symbol(c"lua_checkstack")?.as_ptr());
+        let get = transmute::<*mut c_void, Get>(sys::symbol(c"lua_tolstring")?.as_ptr());
+        let push = transmute::<*mut c_void, Push>(sys::symbol(c"lua_pushlstring")?.as_ptr());
+
+        let argument = |index| {
+            let mut length = 0;
+            let start = get(state, index, &mut length);
+            (!start.is_null()).then(|| std::slice::from_raw_parts(start.cast(), length))
+        };
+        let pairs = answer(Fields((1..=count(state)).map(argument).collect::<Option<_>>()?))?;
+        let results = c_int::try_from(2 * pairs.len()).ok().filter(|&n| reserve(state, n) != 0)?;
+        for text in pairs.iter().flat_map(|(name, value)| [name.as_bytes(), value]) {
+            push(state, text.as_ptr().cast(), text.len());
+        }
+        Some(results)
+    });
+    results.flatten().unwrap_or(0)
+}
+
+struct Fields<'a>(Vec<&'a [u8]>);
+
+impl<'a> Fields<'a> {
+    fn text(&self, name: &str) -> Option<&'a [u8]> {
+        let pair = self.0.chunks_exact(2).find(|pair| pair[0] == name.as_bytes())?;
+        Some(pair[1]).filter(|value| !value.is_empty())
+    }
+
+    fn number<T: FromStr>(&self, name: &str) -> Option<T> {
+        str::from_utf8(self.text(name)?).ok()?.parse().ok()
+    }
+
+    fn job(&self) -> Option<Job<'a>> {
+        let number = |name| self.number(name).filter(|&value| value != sys::DAGFIT_NO_VAL);
+        let short = |name| number(name).filter(|&value| value != u32::from(sys::DAGFIT_NO_VAL16));
+        let first = |options: &[(&str, &'static str)]| {
+            options.iter().find(|(field, _)| self.text(field).is_some()).map(|option| option.1)
+        };
+        Some(Job {
+            user_id: self.number("user_id")?,
+            script: self.text("script"),
+            work_dir: self.text("work_dir"),
+            profile: self.text("profile"),
+            admin_comment: self.text("admin_comment"),
+            account: self.text("account").or(self.text("default_account")),
+            array_inx: self.text("array_inx"),
+            dependency: self.text("dependency"),
+            features: self.text("features"),
+            name: self.text("name"),
+            partition: self.text("partition"),
+            prefer: self.text("prefer"),
+            qos: self.text("qos").or(self.text("default_qos")),
+            min_nodes: number("min_nodes"),
+            max_nodes: number("max_nodes"),
+            num_tasks: number("num_tasks"),
+            min_cpus: number("min_cpus"),
+            ntasks_per_node: short("ntasks_per_node"),
+            cpus_per_task: short("cpus_per_task"),
+            mebibytes_per_node: self.number("min_mem_per_node"),
+            mebibytes_per_cpu: self.number("min_mem_per_cpu"),
+            exclusive: short("shared") == Some(0),
+            time_limit: number("time_limit"),
+            time_min: number("time_min"),
+            nice: number("nice"),
+            pinned_by: (number("het_job_offset").map(|_| "a heterogeneous job"))
+                .or(first(&[("req_nodes", "--nodelist"), ("tres_per_job", "--gpus")])),
+            narrowed_by: first(&[
+                ("reservation", "--reservation"),
+                ("exc_nodes", "--exclude"),
+                ("tres_per_node", "--gres"),
+                ("tres_per_socket", "--gpus-per-socket"),
+            ]),
+        })
+    }
+}
+
+/// A field by its name, a variable as `$NAME`, and one that must already be set as `?NAME`.
+fn pair(change: Change) -> (String, Vec<u8>) {
+    let (name, value) = match change {
+        Change::MinNodes(nodes) => ("min_nodes", nodes.to_string()),
+        Change::MaxNodes(nodes) => ("max_nodes", nodes.to_string()),
+        Change::NumTasks(tasks) => ("num_tasks", tasks.to_string()),
+        Change::MinCpus(cpus) => ("min_cpus", cpus.to_string()),
+        Change::Nice(nice) => ("nice", nice.to_string()),
+        Change::ArrayInx(text) => ("array_inx", text),
+        Change::Features(text) => ("features", text),
+        Change::Prefer(text) => ("prefer", text),
+        Change::Partition(text) => ("partition", text),
+        Change::AdminComment(text) => return ("admin_comment".into(), text),
+        Change::Variable(name, value) => return (format!("${name}"), value.into()),
+        Change::VariableIfSet(name, value) => return (format!("?{name}"), value.into()),
+    };
+    (name.into(), value.into())
+}

@@ -1,0 +1,172 @@
+//! The job_submit interface, for the one version of Slurm whose headers this was built with.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int, c_void};
+
+use dagfit::wire::profile;
+use dagfit_slurm_sys::memory::{Environment, assign, bytes};
+use dagfit_slurm_sys::{self as sys, Voice, job_desc_msg_t};
+
+use crate::controller;
+use crate::job::{Change, Job};
+
+const SLURM_SUCCESS: c_int = 0;
+const NO_VAL64: u64 = u64::MAX - 1;
+/// Set in `pn_min_memory` when it counts for each CPU.
+const MEM_PER_CPU: u64 = 1 << 63;
+/// The value of `shared` for `--exclusive`.
+const SHARED_NONE: u16 = 0;
+
+#[unsafe(export_name = "plugin_name")]
+static PLUGIN_NAME: [u8; 7] = *b"dagfit\0";
+#[unsafe(export_name = "plugin_type")]
+static PLUGIN_TYPE: [u8; 18] = *b"job_submit/dagfit\0";
+#[unsafe(export_name = "plugin_version")]
+static SLURM_VERSION: u32 = sys::DAGFIT_SLURM_VERSION;
+#[unsafe(export_name = "dagfit_built_for")]
+static BUILT_FOR: [u8; 32] = sys::BUILT_FOR;
+
+/// Reads the policy, so that a fault in it is logged at start-up.
+#[unsafe(no_mangle)]
+pub extern "C" fn init() -> c_int {
+    sys::guarded(&Voice::Daemon, crate::settings::current);
+    SLURM_SUCCESS
+}
+
+/// Sizes a new job. It never refuses one.
+///
+/// # Safety
+/// `descriptor` is slurmctld's, and `message` is null or points to null or a string of Slurm's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn job_submit(
+    descriptor: *mut job_desc_msg_t,
+    _submit_uid: u32,
+    message: *mut *mut c_char,
+) -> c_int {
+    // SAFETY: as the caller promises. slurmctld lends both to this call alone.
+    sys::guarded(&Voice::Daemon, || unsafe {
+        let descriptor = descriptor.as_mut()?;
+        let profile = take_profile(descriptor);
+        let answer = controller::submit(&read(descriptor, profile.as_deref()))?;
+        for change in &answer.changes {
+            write(descriptor, change);
+        }
+        let (notice, message) = (answer.notice?, message.as_mut()?);
+        let earlier = bytes(message).map(|earlier| [earlier, b"\n"].concat()).unwrap_or_default();
+        assign(message, &[&earlier, notice.as_bytes()].concat());
+        Some(())
+    });
+    SLURM_SUCCESS
+}
+
+/// Keeps a job array under its ceiling. From 23.02 on a fourth argument follows, which C lets a
+/// function ignore.
+///
+/// # Safety
+/// `descriptor` is slurmctld's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn job_modify(
+    descriptor: *mut job_desc_msg_t,
+    _job: *mut c_void,
+    submit_uid: u32,
+) -> c_int {
+    // SAFETY: as the caller promises. slurmctld lends it to this call alone.
+    sys::guarded(&Voice::Daemon, || unsafe {
+        let descriptor = descriptor.as_mut()?;
+        let change = controller::modify(bytes(&descriptor.array_inx)?, submit_uid)?;
+        write(descriptor, &change);
+        Some(())
+    });
+    SLURM_SUCCESS
+}
+
+/// Removes the profile, and the copy of it that a nested `sbatch` would inherit.
+///
+/// # Safety
+/// `job` is a descriptor as slurmctld unpacked it.
+unsafe fn take_profile(job: &mut job_desc_msg_t) -> Option<Vec<u8>> {
+    // SAFETY: each list is passed with its own count.
+    unsafe {
+        let mut sent = Environment::new(&mut job.spank_job_env, &mut job.spank_job_env_size);
+        let profile = sent.take(profile::VARIABLE)?;
+        Environment::new(&mut job.environment, &mut job.env_size).take(profile::INHERITED_VARIABLE);
+        Some(profile)
+    }
+}
+
+/// # Safety
+/// `job` is a descriptor as slurmctld unpacked it.
+unsafe fn read<'a>(job: &'a job_desc_msg_t, profile: Option<&'a [u8]>) -> Job<'a> {
+    // SAFETY: every string field is null or a string that the descriptor owns.
+    let text = |field| unsafe { bytes(field) };
+    let number = |value: u32| (value != sys::DAGFIT_NO_VAL).then_some(value);
+    let short = |value: u16| (value != sys::DAGFIT_NO_VAL16).then_some(u32::from(value));
+    let first = |options: &[(bool, &'static str)]| options.iter().find(|o| o.0).map(|o| o.1);
+    let memory = (job.pn_min_memory != NO_VAL64).then_some(job.pn_min_memory);
+    Job {
+        user_id: job.user_id,
+        script: text(&job.script),
+        work_dir: text(&job.work_dir),
+        profile,
+        admin_comment: text(&job.admin_comment),
+        account: text(&job.account),
+        array_inx: text(&job.array_inx),
+        dependency: text(&job.dependency),
+        features: text(&job.features),
+        name: text(&job.name),
+        partition: text(&job.partition),
+        prefer: text(&job.prefer),
+        qos: text(&job.qos),
+        min_nodes: number(job.min_nodes),
+        max_nodes: number(job.max_nodes),
+        num_tasks: number(job.num_tasks),
+        min_cpus: number(job.min_cpus),
+        ntasks_per_node: short(job.ntasks_per_node),
+        cpus_per_task: short(job.cpus_per_task),
+        mebibytes_per_node: memory.filter(|memory| memory & MEM_PER_CPU == 0),
+        mebibytes_per_cpu: memory.and_then(|memory| memory.checked_sub(MEM_PER_CPU)),
+        exclusive: job.shared == SHARED_NONE,
+        time_limit: number(job.time_limit),
+        time_min: number(job.time_min),
+        nice: number(job.nice),
+        pinned_by: job.size_restriction().or(first(&[
+            (number(job.het_job_offset).is_some(), "a heterogeneous job"),
+            (text(&job.req_nodes).is_some(), "--nodelist"),
+            (text(&job.tres_per_job).is_some(), "--gpus"),
+        ])),
+        narrowed_by: first(&[
+            (text(&job.reservation).is_some(), "--reservation"),
+            (text(&job.exc_nodes).is_some(), "--exclude"),
+            (text(&job.tres_per_node).is_some(), "--gres"),
+            (text(&job.tres_per_socket).is_some(), "--gpus-per-socket"),
+        ]),
+    }
+}
+
+/// # Safety
+/// `job` is a descriptor as slurmctld unpacked it.
+unsafe fn write(job: &mut job_desc_msg_t, change: &Change) {
+    // SAFETY: the descriptor owns its strings and its environment, all from Slurm's allocator.
+    unsafe {
+        let mut environment = Environment::new(&mut job.environment, &mut job.env_size);
+        match change {
+            Change::MinNodes(nodes) => job.min_nodes = *nodes,
+            Change::MaxNodes(nodes) => job.max_nodes = *nodes,
+            Change::NumTasks(tasks) => job.num_tasks = *tasks,
+            Change::MinCpus(cpus) => job.min_cpus = *cpus,
+            Change::Nice(nice) => job.nice = *nice,
+            Change::ArrayInx(text) => assign(&mut job.array_inx, text.as_bytes()),
+            Change::Features(text) => assign(&mut job.features, text.as_bytes()),
+            Change::Prefer(text) => assign(&mut job.prefer, text.as_bytes()),
+            Change::Partition(text) => assign(&mut job.partition, text.as_bytes()),
+            Change::AdminComment(text) => assign(&mut job.admin_comment, text),
+            Change::Variable(name, value) => environment.set(name, value),
+            Change::VariableIfSet(name, value) => {
+                if environment.contains(name) {
+                    environment.set(name, value);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Binds to the installed Slurm's headers, or to those under `SLURM_INCLUDE`.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+/// Fields of the job descriptor that only some versions have.
+const OPTIONAL_FIELDS: [&str; 2] = ["job_size_str", "segment_size"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-env-changed=SLURM_INCLUDE");
+    let bindings = bindgen::builder()
+        .header("wrapper.h")
+        .clang_args(env::var("SLURM_INCLUDE").map(|folder| format!("-I{folder}")))
+        .allowlist_type("job_desc_msg_t")
+        .allowlist_var("DAGFIT_.*")
+        .allowlist_function("slurm_(xcalloc|xfree|error|info|debug)")
+        .allowlist_function("slurm_(load_partitions|free_partition_info_msg)")
+        .allowlist_function("spank_(context|job_control_setenv)")
+        .generate_comments(false)
+        .parse_callbacks(Box::new(bindgen::CargoCallbacks::new()))
+        .generate()
+        .map_err(|error| format!("{error}; install libslurm-dev or set SLURM_INCLUDE"))?
+        .to_string();
+
+    for field in OPTIONAL_FIELDS {
+        println!("cargo::rustc-check-cfg=cfg({field})");
+        if bindings.contains(field) {
+            println!("cargo::rustc-cfg={field}");
+        }
+    }
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("bindings.rs"), bindings)?)
+}

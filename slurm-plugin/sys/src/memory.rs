@@ -1,0 +1,125 @@
+//! Strings and lists that Slurm owns. It frees them with its own allocator, which aborts the
+//! process when it is handed anyone else's memory.
+
+use std::ffi::{CStr, c_char};
+use std::ptr;
+
+/// Zeroed room for `count` values. Slurm aborts if there is none.
+fn allocate<T>(count: usize) -> *mut T {
+    let place = c"dagfit".as_ptr();
+    // SAFETY: any count and size are valid, and `place` is a static string.
+    unsafe { crate::slurm_xcalloc(count, size_of::<T>(), true, false, place, 0, place).cast() }
+}
+
+/// # Safety
+/// `pointer` is null or comes from Slurm's allocator, and is not used again.
+unsafe fn free<T>(pointer: *mut T) {
+    // SAFETY: as the caller promises.
+    unsafe { crate::slurm_xfree(&mut pointer.cast()) }
+}
+
+fn copy_of(text: &[u8]) -> *mut c_char {
+    let copy = allocate::<u8>(text.len() + 1);
+    // SAFETY: `copy` is new, and has room for the text and a final zero.
+    unsafe { ptr::copy_nonoverlapping(text.as_ptr(), copy, text.len()) };
+    copy.cast()
+}
+
+/// The bytes of a string field; `None` if it is null or empty.
+///
+/// # Safety
+/// `field` is null or a C string that lasts as long as the borrow.
+pub unsafe fn bytes(field: &*mut c_char) -> Option<&[u8]> {
+    // SAFETY: as the caller promises.
+    let bytes = (!field.is_null()).then(|| unsafe { CStr::from_ptr(*field) }.to_bytes());
+    bytes.filter(|bytes| !bytes.is_empty())
+}
+
+/// Copies a string, and frees it.
+///
+/// # Safety
+/// `string` is null or an unshared string from Slurm's allocator.
+pub unsafe fn take(string: *mut c_char) -> Option<Vec<u8>> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let copy = bytes(&string).map(<[u8]>::to_vec);
+        free(string);
+        copy
+    }
+}
+
+/// Replaces a string field.
+///
+/// # Safety
+/// `field` is null or an unshared string from Slurm's allocator.
+pub unsafe fn assign(field: &mut *mut c_char, text: &[u8]) {
+    // SAFETY: the old string is Slurm's, and the field no longer points to it.
+    unsafe { free(std::mem::replace(field, copy_of(text))) }
+}
+
+/// A counted list of `NAME=value` strings, with a null after the last.
+pub struct Environment<'a> {
+    list: &'a mut *mut *mut c_char,
+    count: &'a mut u32,
+}
+
+impl<'a> Environment<'a> {
+    /// # Safety
+    /// `list` is null or holds `count` entries. It and they come from Slurm's allocator.
+    pub unsafe fn new(list: &'a mut *mut *mut c_char, count: &'a mut u32) -> Self {
+        Self { list, count }
+    }
+
+    fn entries(&mut self) -> &mut [*mut c_char] {
+        if self.list.is_null() {
+            return &mut [];
+        }
+        // SAFETY: promised to `new`, and kept true by every method.
+        unsafe { std::slice::from_raw_parts_mut(*self.list, *self.count as usize) }
+    }
+
+    fn position(&mut self, name: &str) -> Option<usize> {
+        // Byte by byte, since measuring every entry of a large environment would cost far more.
+        let has_name = |entry: &*mut c_char| {
+            let mut wanted = name.bytes().chain([b'=']).enumerate();
+            // SAFETY: the comparison stops at the entry's final zero at the latest.
+            let same = |(at, byte)| byte != 0 && unsafe { *entry.cast::<u8>().add(at) } == byte;
+            !entry.is_null() && wanted.all(same)
+        };
+        self.entries().iter().position(has_name)
+    }
+
+    pub fn contains(&mut self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
+    /// Removes a variable, and returns its value.
+    pub fn take(&mut self, name: &str) -> Option<Vec<u8>> {
+        let at = self.position(name)?;
+        let tail = &mut self.entries()[at..];
+        let entry = std::mem::replace(&mut tail[0], ptr::null_mut());
+        tail.rotate_left(1);
+        *self.count -= 1;
+        // SAFETY: the entry is a string of Slurm's, and has just left the list.
+        let mut value = unsafe { take(entry) }?;
+        value.drain(..=name.len());
+        Some(value)
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        let entry = copy_of(format!("{name}={value}").as_bytes());
+        if let Some(at) = self.position(name) {
+            // SAFETY: the old entry is Slurm's, and has just left the list.
+            return unsafe { free(std::mem::replace(&mut self.entries()[at], entry)) };
+        }
+        let old = self.entries();
+        let (length, longer) = (old.len(), allocate::<*mut c_char>(old.len() + 2));
+        // SAFETY: `longer` has room for the old entries, the new one and a null.
+        unsafe {
+            ptr::copy_nonoverlapping(old.as_ptr(), longer, length);
+            longer.add(length).write(entry);
+            free(std::mem::replace(self.list, longer));
+        }
+        *self.count = length as u32 + 1;
+    }
+}

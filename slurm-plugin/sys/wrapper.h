@@ -1,0 +1,15 @@
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+
+/* bindgen drops macros that call other macros and mistypes the rest, so they become constants. */
+static const uint32_t DAGFIT_SLURM_VERSION = SLURM_VERSION_NUMBER;
+static const uint16_t DAGFIT_NO_VAL16 = NO_VAL16;
+static const uint32_t DAGFIT_NO_VAL = NO_VAL;
+static const uint16_t DAGFIT_SHOW_ALL = SHOW_ALL;
+static const uint32_t DAGFIT_DIST_BASE = SLURM_DIST_STATE_BASE;
+static const uint32_t DAGFIT_DIST_ARBITRARY = SLURM_DIST_ARBITRARY;
+
+/* Exported by every Slurm program, but declared in no installed header. */
+void *slurm_xcalloc(size_t count, size_t size, bool clear, bool try_only, const char *file,
+                    int line, const char *function);
+void slurm_xfree(void **pointer);

@@ -1,0 +1,119 @@
+//! The ladder of alternative specifications (Huang VII.5), and the best rung that a partition has.
+//!
+//! The top rung is the chosen size above the speed floor. Below it come fewer nodes of that speed,
+//! then the same size above the next slower floor, and so on down to no constraint at all.
+//!
+//! Keys: `speed_floor` and `[slurm] constraint`.
+
+use super::fit::{Fit, Offer, slowest};
+use super::{Case, Constraint};
+use crate::decide::{Cause, Choice};
+use crate::policy::slurm::Steering;
+use crate::predict::Point;
+use crate::request::layout::Layout;
+use crate::site::{Floor, Need};
+use crate::units::{Fraction, Slots};
+use crate::wire::profile::Veto;
+
+pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Result<Fit, Veto> {
+    let offers = &case.offers(&layout, partitions);
+    let ladder = Ladder { case, layout, partitions, offers };
+    let bottom = case.fit(&layout, partitions, offers, slowest(offers))?;
+    let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
+    let is_tight = bottom.choice.cause == Cause::TimeLimit && !ladder.shrinks(&bottom);
+    if is_placed || is_tight || ladder.steering() == Steering::None {
+        return Ok(bottom);
+    }
+    Ok(ladder.floors().into_iter().find_map(|share| ladder.rung(share)).unwrap_or(bottom))
+}
+
+struct Ladder<'a> {
+    case: Case<'a>,
+    layout: Layout,
+    partitions: &'a [String],
+    offers: &'a [Offer<'a>],
+}
+
+impl Ladder<'_> {
+    fn steering(&self) -> Steering {
+        self.case.policy.keys().slurm.constraint
+    }
+
+    fn shrinks(&self, fit: &Fit) -> bool {
+        fit.choice.point.slots < self.layout.tasks
+    }
+
+    /// The policy's floor and the slower ones that still leave a class out, as shares of the
+    /// fastest speed.
+    fn floors(&self) -> Vec<Fraction> {
+        let fastest = self.offers.iter().map(|offer| offer.speed).fold(0.0, f64::max);
+        let (top, bottom) = (self.case.terms.speed_floor.0, slowest(self.offers) / fastest);
+        let shares = self.offers.iter().map(|offer| offer.speed / fastest);
+        let mut shares: Vec<_> = shares.filter(|&share| share < top).chain([top]).collect();
+        shares.retain(|&share| share > bottom);
+        shares.sort_by(|a, b| b.total_cmp(a));
+        shares.into_iter().map(Fraction).collect()
+    }
+
+    fn nodes_for(&self, size: Slots) -> Slots {
+        self.case.need(&self.layout.resized(size), self.partitions).slots
+    }
+
+    /// The best rung above one floor, if the partitions have the nodes for any.
+    fn rung(&self, share: Fraction) -> Option<Fit> {
+        let Self { case, layout, partitions, offers } = self;
+        let one_node = Need { slots: Slots(1), ..case.need(layout, partitions) };
+        let floor = case.site.speed_floor(share, &one_node, case.now).ok()?;
+        let features = floor.constraint()?;
+        let fits = |fit: &Fit| self.nodes_for(fit.choice.point.slots) <= floor.slots;
+
+        // A preference can end on any node, so it earns no smaller size and no tighter deadline.
+        if self.steering() == Steering::Prefer {
+            let fit = case.fit(layout, partitions, offers, floor.speed).ok().filter(fits)?;
+            return Some(Fit { constraint: Some(Constraint::Prefer(features)), ..fit });
+        }
+        let above: Vec<_> = offers.iter().filter(|o| o.speed >= floor.speed).copied().collect();
+        let mut fit = case.fit(layout, partitions, &above, floor.speed).ok()?;
+        if !fits(&fit) {
+            fit.choice = self.fewer(&fit, &floor, &above)?;
+        }
+        Some(Fit { constraint: Some(Constraint::Require(features)), ..fit })
+    }
+
+    /// As many nodes as there are above `floor`, if that is within the slowdown against the best
+    /// nodes that the user's own request could have got.
+    fn fewer(&self, fit: &Fit, floor: &Floor<'_>, above: &[Offer<'_>]) -> Option<Choice> {
+        let (case, terms) = (self.case, self.case.terms);
+        let bounds = case.bounds(&self.layout, self.partitions, above, floor.speed);
+        let gain = floor.speed / self.mean_of_fastest(self.nodes_for(self.layout.tasks))?;
+        let against_baseline = |point: &Point| Point {
+            slowdown: (1.0 + point.slowdown) / gain - 1.0,
+            bad_slowdown: (1.0 + point.bad_slowdown) / gain - 1.0,
+            ..*point
+        };
+        let is_allowed = |point: &Point| {
+            let limits = [bounds.time_limit, terms.deadline];
+            !bounds.any_runtimes
+                && point.within(terms.tolerance)
+                && point.slots >= bounds.at_least.max(terms.min_slots)
+                && limits.into_iter().flatten().all(|limit| point.bad_seconds <= limit)
+        };
+        let available = fit.forecast.curve().filter(|p| self.nodes_for(p.slots) <= floor.slots);
+        let point = available.map(against_baseline).filter(is_allowed).last()?;
+        let why =
+            "as many as the fast nodes hold, which beats more nodes with slow ones among them";
+        Some(Choice { point, cause: Cause::Slowdown, why: why.into() })
+    }
+
+    /// The mean speed of the `nodes` fastest nodes on offer.
+    fn mean_of_fastest(&self, nodes: Slots) -> Option<f64> {
+        let mut offers = self.offers.to_vec();
+        offers.sort_by(|a, b| b.speed.total_cmp(&a.speed));
+        let (mut wanted, mut sum) = (nodes.0, 0.0);
+        for offer in offers {
+            let taken = wanted.min(offer.nodes.0);
+            (wanted, sum) = (wanted - taken, sum + f64::from(taken) * offer.speed);
+        }
+        (wanted == 0).then(|| sum / f64::from(nodes.0))
+    }
+}

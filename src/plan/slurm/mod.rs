@@ -1,0 +1,91 @@
+//! Planning for a Slurm batch script, in the two halves that the plugins run.
+//!
+//! [`profile`] runs every search, with the user's rights. [`decide`] then picks from the result.
+
+mod runner;
+mod search;
+
+use super::{Plan, Planner};
+use crate::decide::Cause;
+use crate::decide::slurm::{Setting, decide};
+use crate::estimate::Estimate;
+use crate::read::{Submission, Target};
+use crate::request::layout::Layout;
+use crate::request::slurm::SlurmRequest;
+use crate::schedule::dispatch::Order;
+use crate::units::Nodes;
+use crate::wire::profile::{Profile, Veto};
+
+use runner::Allocation;
+use search::Search;
+
+pub(super) fn plan(
+    planner: &Planner,
+    submission: &Submission,
+    estimate: Option<&Estimate>,
+) -> Plan {
+    let no_request = SlurmRequest::default();
+    let request = match &submission.target {
+        Target::Slurm { request, .. } => request,
+        _ => &no_request,
+    };
+    let profile = profile(planner, submission, estimate, Vec::new());
+    let ruling = decide(setting(planner), request, &profile);
+    let order = submission.workflow.as_ref().map(Order::first_come);
+    Plan { forecast: ruling.forecast, order, ..ruling.decision.into() }
+}
+
+fn setting(planner: &Planner) -> Setting<'_> {
+    let Planner { policy, site, requester, now, .. } = planner;
+    Setting { policy, site, requester, now: *now }
+}
+
+/// All that slurmctld needs to know of a submission. `min_nodes` is what the live partitions
+/// demand, beyond what the site description says.
+pub fn profile(
+    planner: &Planner,
+    submission: &Submission,
+    estimate: Option<&Estimate>,
+    min_nodes: Vec<(String, Nodes)>,
+) -> Profile {
+    let obstacle = submission.obstacle.as_ref().map(|obstacle| Veto {
+        advice: obstacle.advice.clone(),
+        ..Veto::new(obstacle.kind.into(), &obstacle.reason)
+    });
+    let timed_out = estimate.and_then(|estimate| estimate.timed_out.as_ref());
+    let mut profile = Profile {
+        wishes: submission.directives.clone(),
+        tasks: submission.workflow.as_ref().map(|workflow| workflow.task_count() as u64),
+        veto: obstacle.or(timed_out.map(|why| Veto::new(Cause::TimedOut, why))),
+        min_nodes,
+        ..Profile::default()
+    };
+    if let Err(veto) = simulate(&mut profile, planner, submission, estimate) {
+        profile.veto.get_or_insert(veto);
+    }
+    profile
+}
+
+/// Adds the curves of a task farm. They are wanted even under a veto, as a recommendation.
+fn simulate(
+    profile: &mut Profile,
+    planner: &Planner,
+    submission: &Submission,
+    estimate: Option<&Estimate>,
+) -> Result<(), Veto> {
+    let (Target::Slurm { request, farm: Some(farm) }, Some(workflow), Some(estimate)) =
+        (&submission.target, &submission.workflow, estimate)
+    else {
+        return Ok(());
+    };
+    let unclear = || Veto::new(Cause::NotUnderstood, "the counts of nodes and tasks disagree");
+    let layout = Layout::of(request).ok_or_else(unclear)?;
+    let allocation = Allocation::new(*farm, layout, request, workflow)?;
+    if workflow.task_count() > 0 {
+        let search = Search { planner, submission, workflow, estimate, request, layout };
+        profile.curves = search.curves(allocation, &profile.min_nodes);
+        profile.at_least = allocation.least_size();
+        profile.layout = Some(layout);
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! How each task runner turns an allocation into machines and a dispatcher for the simulator.
+
+use crate::decide::Cause;
+use crate::request::layout::Layout;
+use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
+use crate::schedule::dispatch::{Dispatcher, Hosts, Pool, Setup};
+use crate::site::NodeClass;
+use crate::units::{Bytes, Cores, Seconds, Slots};
+use crate::wire::profile::Veto;
+use crate::workflow::{Demand, Workflow};
+
+/// What a node is taken to have for each core when nobody says. Too little only keeps more nodes.
+const MEMORY_PER_CORE: Bytes = Bytes(1 << 30);
+
+/// A runner at work in an allocation of some shape.
+#[derive(Clone, Copy)]
+pub(super) struct Allocation<'a> {
+    farm: Farm,
+    layout: Layout,
+    request: &'a SlurmRequest,
+    /// The most that any task asks for, apart from those that take a whole worker.
+    largest: Demand,
+    /// The class of the nodes, if the job has them to itself.
+    whole_node: Option<&'a NodeClass>,
+}
+
+impl<'a> Allocation<'a> {
+    pub fn new(
+        farm: Farm,
+        layout: Layout,
+        request: &'a SlurmRequest,
+        workflow: &Workflow,
+    ) -> Result<Self, Veto> {
+        let counts_nodes = farm.runner == Runner::Launcher
+            || matches!(farm.packing, Packing::OnePerNode | Packing::WorkerPerNode { .. });
+        if counts_nodes && layout.per_node.is_none() {
+            let why = "the runner counts nodes, and the request does not fill several alike";
+            let advice = Some("give --nodes and --ntasks-per-node".into());
+            return Err(Veto { advice, ..Veto::new(Cause::CannotCap, why) });
+        }
+        let demands = workflow.tasks().map(|id| workflow.vertex(id).demand);
+        let stated = demands.filter(|&demand| demand.cores != Demand::WHOLE_HOST.cores);
+        let largest = stated.fold(Demand::ONE_CORE, |a, b| Demand {
+            cores: a.cores.max(b.cores),
+            memory_mib: a.memory_mib.max(b.memory_mib),
+        });
+        Ok(Self { farm, layout, request, largest, whole_node: None })
+    }
+
+    /// The same on nodes of `class`, which only matters to a job that gets whole nodes.
+    pub fn on(self, class: &'a NodeClass) -> Self {
+        Self { whole_node: self.layout.exclusive.then_some(class), ..self }
+    }
+
+    pub fn least_size(&self) -> Slots {
+        Slots(self.farm.reserved_tasks.0 + 1)
+    }
+
+    pub fn setup(&self, size: Slots) -> Setup {
+        let dispatcher =
+            Dispatcher { dealt_in_turn: self.farm.dealt_in_turn, ..delays(self.farm.runner) };
+        Setup { pool: self.pool(self.layout.resized(size)), dispatcher }
+    }
+
+    fn pool(&self, layout: Layout) -> Pool {
+        let workers = Slots(layout.tasks.0.saturating_sub(self.farm.reserved_tasks.0));
+        let nodes = layout.nodes.map_or(1, |nodes| nodes.0);
+        let per_node = layout.fullest_node().unwrap_or(layout.tasks);
+        match self.farm.packing {
+            Packing::OnePerTask => Pool::of_slots(workers),
+            Packing::OnePerNode => Pool::of_slots(Slots(nodes)),
+            Packing::Worker { cores, memory } => {
+                let cores = cores.unwrap_or(layout.cpus_per_task);
+                let of_node = layout.memory_of(per_node, self.request);
+                let share = of_node.map(|memory| Bytes(memory.0 / u64::from(per_node.0)));
+                Pool::of(self.hosts(workers.0, cores, memory.or(share)))
+            }
+            Packing::WorkerPerNode { cores, memory } => {
+                let (node_cores, node_memory) = self.node(&layout, per_node);
+                Pool::of(self.hosts(nodes, cores.unwrap_or(node_cores), memory.or(node_memory)))
+            }
+            Packing::OnePerTaskWithinNode if self.largest == Demand::ONE_CORE => {
+                Pool::of_slots(workers)
+            }
+            Packing::OnePerTaskWithinNode => {
+                let (cores, memory) = self.node(&layout, per_node);
+                let node =
+                    |count, slots| Hosts { slots: Some(slots), ..self.hosts(count, cores, memory) };
+                let beside_master = Slots(per_node.0.saturating_sub(self.farm.reserved_tasks.0));
+                let mut groups = vec![node(1, beside_master), node(nodes - 1, per_node)];
+                groups.retain(|hosts| hosts.count > 0 && hosts.slots > Some(Slots(0)));
+                Pool { groups, cap: Some(workers) }
+            }
+        }
+    }
+
+    /// What the job has of a node with so many tasks.
+    fn node(&self, layout: &Layout, tasks: Slots) -> (Cores, Option<Bytes>) {
+        let whole = self.whole_node.filter(|_| layout.nodes.is_some());
+        let cores = whole.and_then(|class| class.cores).unwrap_or(layout.cores_of(tasks));
+        (cores, layout.memory_of(tasks, self.request).or(whole.and_then(|class| class.memory)))
+    }
+
+    fn hosts(&self, count: u32, cores: Cores, memory: Option<Bytes>) -> Hosts {
+        let needed = Bytes::from_mebibytes(self.largest.memory_mib.into());
+        let assumed = Bytes(MEMORY_PER_CORE.0.saturating_mul(cores.0.into())).max(needed);
+        let memory = (needed.0 > 0).then(|| memory.unwrap_or(assumed));
+        Hosts { count, slots: None, cores: Some(cores), memory, speed: 1.0 }
+    }
+}
+
+/// Each runner's delays. `docs/slurm-measured.md` says where the figures come from.
+fn delays(runner: Runner) -> Dispatcher {
+    let (startup, start_delay, start_interval) = match runner {
+        Runner::Makeflow => (1.0, 0.02, 0.005),
+        Runner::Disbatch => (1.0, 0.02, 0.0),
+        // Each task is a job step.
+        Runner::GnuParallel | Runner::SrunLoop => (0.2, 0.1, 0.005),
+        Runner::PegasusMpiCluster | Runner::Launcher | Runner::Declared => (0.0, 0.0, 0.0),
+    };
+    Dispatcher {
+        startup: Seconds(startup),
+        start_delay: Seconds(start_delay),
+        start_interval: Seconds(start_interval),
+        ..Dispatcher::IDEAL
+    }
+}

@@ -1,0 +1,157 @@
+//! Simulating every size that slurmctld could choose.
+//!
+//! `sbatch` does not know which partition, QOS, rule or class of node the job will end up with,
+//! so it asks the question for all of them at once.
+
+use super::runner::Allocation;
+use super::{Planner, setting};
+use crate::decide::slurm::{size_for_qos, time_limit};
+use crate::estimate::{Estimate, RuntimeSource};
+use crate::policy::slurm::Steering;
+use crate::policy::{Predictor, Terms};
+use crate::predict::{Baseline, Point, Question};
+use crate::read::Submission;
+use crate::request::layout::Layout;
+use crate::request::slurm::SlurmRequest;
+use crate::units::{Nodes, Seconds, Slots};
+use crate::wire::profile::Curve;
+use crate::workflow::Workflow;
+
+pub(super) struct Search<'a> {
+    pub planner: &'a Planner,
+    pub submission: &'a Submission,
+    pub workflow: &'a Workflow,
+    pub estimate: &'a Estimate,
+    pub request: &'a SlurmRequest,
+    pub layout: Layout,
+}
+
+impl<'a> Search<'a> {
+    /// One curve for each shape of node on which the workflow can finish.
+    pub fn curves(&self, allocation: Allocation<'a>, min_nodes: &[(String, Nodes)]) -> Vec<Curve> {
+        let terms = self.terms();
+        let curve = |(allocation, classes): (Allocation<'_>, Vec<String>)| {
+            let setup = |size| allocation.setup(size);
+            let question = Question {
+                step: self.layout.step(),
+                minimums: self.minimums(allocation.least_size(), min_nodes),
+                time_limits: self.time_limits(),
+                any_runtimes: self.estimate.runtimes.source == RuntimeSource::Shape
+                    || self.request.time_limit.is_none(),
+                user_limit: self.submission.user_limit,
+                whole_curve: self.planner.whole_curve,
+                ..Question::new(Baseline::Asked(self.layout.tasks), &setup, &terms)
+            };
+            let mut forecast = self.planner.forecast(self.workflow, self.estimate, &question)?;
+            if !self.may_go_below_the_knee(&terms) {
+                let least = forecast.enough_for_any_runtimes.unwrap_or(self.layout.tasks);
+                let is_tolerated = |p: &Point| terms.iter().any(|t| p.within(t.tolerance));
+                forecast.points.retain(|point| point.slots >= least || is_tolerated(point));
+            }
+            Some(Curve { classes, forecast })
+        };
+        self.shapes(allocation).into_iter().filter_map(curve).collect()
+    }
+
+    /// The allocation on each kind of node that makes a difference, with the classes of that kind.
+    fn shapes(&self, allocation: Allocation<'a>) -> Vec<(Allocation<'a>, Vec<String>)> {
+        let setup = |allocation: &Allocation<'_>| allocation.setup(self.layout.tasks);
+        let mut shapes: Vec<(Allocation<'a>, Vec<String>)> = Vec::new();
+        for class in &self.planner.site.classes {
+            let here = allocation.on(class);
+            match shapes.iter_mut().find(|(known, _)| setup(known) == setup(&here)) {
+                Some((_, classes)) => classes.push(class.name.clone()),
+                None => shapes.push((here, vec![class.name.clone()])),
+            }
+        }
+        match shapes[..] {
+            [] => vec![(allocation, Vec::new())],
+            [(only, _)] => vec![(only, Vec::new())],
+            _ => shapes,
+        }
+    }
+
+    fn speeds(&self) -> Vec<f64> {
+        let known = self.planner.site.speeds().into_iter().map(|speed| speed.unwrap_or(1.0));
+        distinct(known.chain(self.planner.site.classes.is_empty().then_some(1.0)))
+    }
+
+    /// Curves are for speed 1, where a deadline is as much longer as the nodes are faster.
+    fn terms(&self) -> Vec<Terms> {
+        let Planner { policy, requester, .. } = self.planner;
+        let speeds = self.speeds();
+        let at_each_speed = |terms: Terms| {
+            let at = move |&speed: &f64| Terms {
+                deadline: terms.deadline.map(|deadline| deadline * speed),
+                ..terms.clone()
+            };
+            speeds.iter().map(at)
+        };
+        let possible = policy.possible_terms(requester, &self.submission.directives);
+        distinct(possible.into_iter().flat_map(at_each_speed))
+    }
+
+    fn time_limits(&self) -> Vec<Seconds> {
+        let Planner { policy, site, .. } = self.planner;
+        let who = setting(self.planner).requester_of(self.request);
+        let limit_in = |partitions| time_limit(site, self.request, partitions, who.qos.as_deref());
+        let elsewhere = site.partitions.iter().map(|other| std::slice::from_ref(&other.name));
+        let limits = distinct(elsewhere.chain([&who.partitions[..]]).filter_map(limit_in));
+        let (margin, speeds) = (1.0 + policy.keys().slurm.time_margin.0, self.speeds());
+        let scaled = |limit: Seconds| speeds.iter().map(move |speed| limit * (speed / margin));
+        let is_real = self.estimate.runtimes.source != RuntimeSource::Shape;
+        limits.into_iter().filter(|limit| is_real && limit.0.is_finite()).flat_map(scaled).collect()
+    }
+
+    /// The sizes at which a partition or a QOS starts, or the fast nodes run out.
+    fn minimums(&self, of_runner: Slots, min_nodes: &[(String, Nodes)]) -> Vec<Slots> {
+        let Planner { policy, site, .. } = self.planner;
+        let described = site.partitions.iter().filter_map(|partition| partition.min_nodes);
+        let mut nodes: Vec<_> =
+            described.chain(min_nodes.iter().map(|&(_, nodes)| nodes)).collect();
+        if policy.keys().slurm.constraint == Steering::Require {
+            nodes.extend(self.nodes_above_each_speed());
+        }
+        let of_qos = site.qos.iter().map(|qos| size_for_qos(qos, &self.layout, self.request));
+        let sizes = nodes.into_iter().map(|nodes| self.layout.size_on(nodes)).chain(of_qos);
+        distinct(sizes.chain([of_runner]).filter(|&size| size > self.layout.step()))
+    }
+
+    fn nodes_above_each_speed(&self) -> Vec<Nodes> {
+        let site = &self.planner.site;
+        let rated: Vec<_> = site.classes.iter().zip(site.speeds()).collect();
+        let named = site.partitions.iter().map(|partition| &partition.name);
+        let places = named.chain(&self.request.partitions).map(Some).chain([None]);
+        let above = |place: Option<&String>, floor: f64| {
+            let fast = rated.iter().filter(|(_, speed)| *speed >= Some(floor));
+            let count = |class| place.map(|partition| site.nodes_in(class, partition));
+            let counts = fast.filter_map(|(class, _)| count(class).or(class.nodes));
+            Nodes(counts.fold(0, |sum, nodes| nodes.0.saturating_add(sum)))
+        };
+        let speeds = self.speeds();
+        places.flat_map(|place| speeds.iter().map(move |&floor| above(place, floor))).collect()
+    }
+
+    /// If not, the slower sizes that the search passed through need not be sent.
+    fn may_go_below_the_knee(&self, terms: &[Terms]) -> bool {
+        let gives_way = |terms: &Terms| {
+            terms.predictor == Predictor::Model
+                || terms.trade.is_some()
+                || terms.budget.is_some()
+                || terms.deadline.is_some()
+                || terms.max_slots.is_some()
+        };
+        let may_require = self.planner.policy.keys().slurm.constraint == Steering::Require;
+        self.planner.whole_curve || may_require || terms.iter().any(gives_way)
+    }
+}
+
+fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for value in values {
+        if !kept.contains(&value) {
+            kept.push(value);
+        }
+    }
+    kept
+}
