@@ -7,6 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use dagfit::wire::audit::Record;
+
 use super::User;
 use crate::artefacts::{built, repository, stdout_of};
 
@@ -17,13 +19,14 @@ pub struct ClusterBuilder {
     conf: Vec<String>,
     files: Vec<(String, String)>,
     per_class: u32,
+    cpus: u32,
     runs_jobs: bool,
     job_submit: Option<&'static str>,
     spank: bool,
 }
 
 impl ClusterBuilder {
-    /// The text of `dagfit.toml`.
+    /// The text of `dagfit.toml`, as for [`Cluster::set_policy`].
     pub fn policy(self, policy: &str) -> Self {
         Self { policy: Some(policy.into()), ..self }
     }
@@ -44,6 +47,10 @@ impl ClusterBuilder {
         Self { per_class, ..self }
     }
 
+    pub fn cpus_per_node(self, cpus: u32) -> Self {
+        Self { cpus, ..self }
+    }
+
     /// Starts no slurmd, which is much cheaper. Jobs are accepted but never start.
     pub fn queue_only(self) -> Self {
         Self { runs_jobs: false, ..self }
@@ -62,15 +69,17 @@ impl ClusterBuilder {
         let folder = tempfile::Builder::new().prefix("dagfit-slurm-").tempdir_in("/tmp");
         let folder = folder.expect("/tmp is writable").keep();
         fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+        fs::create_dir(folder.join("audit")).unwrap();
         if let Some(plugin) = self.job_submit {
-            self.conf.push(format!("JobSubmitPlugins={plugin}"));
+            // Of two such lines the later wins, so a test can still give its own.
+            self.conf.insert(0, format!("JobSubmitPlugins={plugin}"));
             install_plugins(&folder.join("plugins"));
         }
         if self.spank {
             let line = format!("optional {}/plugins/spank_dagfit.so\n", folder.display());
             self.files.push(("plugstack.conf".into(), line));
         }
-        self.files.extend(self.policy.map(|policy| ("dagfit.toml".into(), policy)));
+        self.files.extend(self.policy.map(|policy| ("dagfit.toml".into(), audited(&policy))));
         for (name, text) in &self.files {
             publish(&folder, name, text);
         }
@@ -79,6 +88,7 @@ impl ClusterBuilder {
         let mut keeper = (script("serve", &folder).process_group(0))
             .env("EXTRA_CONF", self.conf.join("\n"))
             .env("PER_CLASS", self.per_class.to_string())
+            .env("CPUS", self.cpus.to_string())
             .env("SLURMD", if self.runs_jobs { "yes" } else { "no" })
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -106,6 +116,7 @@ impl Cluster {
             conf: Vec::new(),
             files: Vec::new(),
             per_class: 8,
+            cpus: 2,
             runs_jobs: true,
             job_submit: Some("dagfit"),
             spank: true,
@@ -127,8 +138,14 @@ impl Cluster {
         publish(&self.folder, name, text);
     }
 
+    /// Replaces `dagfit.toml`. Unless it says otherwise, decisions are recorded in `audit/`.
     pub fn set_policy(&self, policy: &str) {
-        self.write("dagfit.toml", policy);
+        self.write("dagfit.toml", &audited(policy));
+    }
+
+    /// Every decision that slurmctld has recorded in `audit/`.
+    pub fn audit(&self) -> Vec<Record> {
+        self.read("audit/0.jsonl").lines().map(|line| Record::parse(line).unwrap()).collect()
     }
 
     pub fn controller_log(&self) -> String {
@@ -199,6 +216,12 @@ fn install_plugins(folder: &Path) {
         };
         fs::copy(source, folder.join(name)).expect("the plugin was built");
     }
+    fs::copy(repository().join("slurm-plugin/dagfit.lua"), folder.join("dagfit.lua")).unwrap();
+}
+
+fn audited(policy: &str) -> String {
+    let key = if policy.contains("audit_dir") { "" } else { "audit_dir = \"audit\"\n" };
+    format!("{key}{policy}")
 }
 
 fn publish(folder: &Path, name: &str, text: &str) {

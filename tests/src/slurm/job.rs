@@ -1,5 +1,7 @@
 //! A submitted job, as slurmctld holds it.
 
+use dagfit::wire::audit::Record;
+
 use super::{Cluster, wait_for};
 use crate::artefacts::stdout_of;
 
@@ -33,6 +35,32 @@ impl<'a> Job<'a> {
         let shown = self.show();
         let comment = shown.lines().find_map(|line| value_of(line.trim(), "AdminComment"));
         comment.unwrap_or_default().to_owned()
+    }
+
+    /// The audit record that the comment points to.
+    #[track_caller]
+    pub fn record(&self) -> Record {
+        let comment = self.admin_comment();
+        let id = comment.split(' ').find_map(|word| word.strip_prefix("dagfit:id="));
+        let record = self.cluster.audit().into_iter().find(|record| Some(&*record.id) == id);
+        record.unwrap_or_else(|| panic!("no audit record for {comment:?}"))
+    }
+
+    /// Every field of the request that dagfit might change, apart from the comment.
+    pub fn request(&self) -> Vec<String> {
+        const KEYS: [&str; 9] = [
+            "NumNodes",
+            "NumTasks",
+            "NumCPUs",
+            "Features",
+            "Prefer",
+            "Partition",
+            "Nice",
+            "TimeLimit",
+            "ArrayTaskThrottle",
+        ];
+        let is_wanted = |word: &&str| KEYS.iter().any(|key| value_of(word, key).is_some());
+        self.show().split_whitespace().filter(is_wanted).map(Into::into).collect()
     }
 
     /// The nodes held or, while the job waits, the fewest that it takes.

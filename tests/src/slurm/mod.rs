@@ -4,6 +4,7 @@
 //! as a feature, in the default partition `main`. Slurm prefers them in that order.
 
 mod cluster;
+mod farm;
 mod job;
 mod user;
 
