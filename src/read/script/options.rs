@@ -1,0 +1,140 @@
+//! Command lines in the manner of `getopt_long`.
+//!
+//! A program's options are listed in one string, apart by white space. Each is its spellings joined
+//! by `|`, the one to ask for first, then `=` if it takes a value or `?` if one may be attached.
+
+/// One option as it was given.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub name: &'static str,
+    pub value: String,
+    /// The position of the word that names it.
+    pub position: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Options<'a> {
+    pub given: Vec<Given>,
+    pub operands: Vec<&'a str>,
+    /// The options that are not in the list. Each is taken to be a single word.
+    pub unknown: Vec<&'a str>,
+}
+
+/// Where a program looks for its options.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Placement {
+    Anywhere,
+    /// The first operand starts a command, and the options after it are that command's.
+    BeforeCommand,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    None,
+    Attached,
+    Required,
+}
+
+impl<'a> Options<'a> {
+    pub fn parse(known: &'static str, words: &'a [String], placement: Placement) -> Self {
+        let mut options = Self::default();
+        let mut words = words.iter().map(String::as_str).enumerate();
+        while let Some((position, word)) = words.next() {
+            let mut next = || words.next().map(|(_, word)| word);
+            let understood = match (word.strip_prefix("--"), word.strip_prefix('-')) {
+                (Some(""), _) => break,
+                (Some(long), _) => options.long(known, long, position, &mut next),
+                (None, Some("") | None) => {
+                    options.operands.push(word);
+                    if placement == Placement::BeforeCommand { break } else { continue }
+                }
+                (None, Some(letters)) => options.short(known, letters, position, &mut next),
+            };
+            if understood.is_none() {
+                options.unknown.push(word);
+            }
+        }
+        options.operands.extend(words.map(|(_, word)| word));
+        options
+    }
+
+    /// The last one of that name, which is the one that counts.
+    pub fn last(&self, name: &str) -> Option<&Given> {
+        self.given.iter().rev().find(|given| given.name == name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.last(name).map(|given| given.value.as_str())
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.given.iter().filter(move |given| given.name == name).map(|given| given.value.as_str())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.last(name).is_some()
+    }
+
+    /// The first that was given of `names`, which are apart by spaces. It comes with its dashes.
+    pub fn any_of(&self, names: &str) -> Option<String> {
+        let name = names.split_ascii_whitespace().find(|name| self.has(name))?;
+        Some(format!("{}{name}", if name.len() == 1 { "-" } else { "--" }))
+    }
+
+    fn long(
+        &mut self,
+        known: &'static str,
+        word: &'a str,
+        position: usize,
+        next: &mut dyn FnMut() -> Option<&'a str>,
+    ) -> Option<()> {
+        let (spelt, attached) = word.split_once('=').map_or((word, None), |(s, v)| (s, Some(v)));
+        let (name, takes) = matching(known, |spelling| spelling == spelt).next().or_else(|| {
+            let mut longer = matching(known, |spelling| spelling.starts_with(spelt));
+            longer.next().filter(|_| longer.next().is_none())
+        })?;
+        let value =
+            if takes == Value::Required { attached.or_else(next)? } else { attached.unwrap_or("") };
+        self.given.push(Given { name, value: value.to_owned(), position });
+        Some(())
+    }
+
+    fn short(
+        &mut self,
+        known: &'static str,
+        letters: &str,
+        position: usize,
+        next: &mut dyn FnMut() -> Option<&'a str>,
+    ) -> Option<()> {
+        for (at, letter) in letters.char_indices() {
+            let (spelt, rest) = letters[at..].split_at(letter.len_utf8());
+            let (name, takes) = matching(known, |spelling| spelling == spelt).next()?;
+            let value = match takes {
+                Value::None => "",
+                Value::Required if rest.is_empty() => next()?,
+                Value::Required | Value::Attached => rest,
+            };
+            self.given.push(Given { name, value: value.to_owned(), position });
+            if takes != Value::None {
+                break;
+            }
+        }
+        Some(())
+    }
+}
+
+fn matching(
+    known: &'static str,
+    fits: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (&'static str, Value)> {
+    known.split_ascii_whitespace().filter_map(move |entry| {
+        let takes = match entry.as_bytes().last() {
+            Some(b'=') => Value::Required,
+            Some(b'?') => Value::Attached,
+            _ => Value::None,
+        };
+        let mut spellings = entry.trim_end_matches(['=', '?']).split('|');
+        let name = spellings.clone().next()?;
+        spellings.any(&fits).then_some((name, takes))
+    })
+}

@@ -1,0 +1,87 @@
+//! disBatch, which runs a task file with one worker for each Slurm task.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::{Found, Halt, Scene};
+use crate::read::script::options::{Options, Placement};
+use crate::read::script::shell::{Stream, marks};
+use crate::read::script::{logs, tasklist};
+use crate::read::{Format, Obstacle, Submission};
+use crate::request::slurm::{Farm, Packing, Runner};
+use crate::source::Source;
+use crate::units::{Cores, Slots};
+
+const OPTIONS: &str = "context-task-limit|C= cpusPerTask|c= env-resource|E= exit-code|e \
+    fail-fast|f fill force-resume gpu|g label|l= logfile= loglevel= mailFreq= mailTo= \
+    no-retire|K prefix|p= resume-from|r= retire-cmd|k= retry|R ssh-node|s= startup-only|S \
+    status-header taskcommand= tasksPerNode|t= use-address= web|w";
+
+pub fn is_program(name: &str) -> bool {
+    matches!(name, "disBatch" | "disbatch" | "disBatch.py")
+}
+
+pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
+    let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    if let Some(option) = options.unknown.first() {
+        let what = format!("disBatch's {} is not followed", marks::shown(option));
+        return Err(scene.not_understood(what).into());
+    }
+    let source = match (&options.operands[..], &scene.call.input) {
+        (["-"], Stream::File(path)) => scene.open_path(path)?,
+        (&[file], _) if file != "-" => scene.open(file)?,
+        _ => return Err(scene.uncountable("disBatch's tasks").into()),
+    };
+    let mut finished = HashSet::default();
+    for status in options.values("resume-from") {
+        finished.extend(finished_tasks(&scene.open(status)?, options.has("retry")));
+    }
+    let (workflow, warnings) = tasklist::disbatch(&source, &finished)?;
+    let prefix = scene.resolve(options.value("prefix").unwrap_or(""));
+    let logs = prefix.map(|prefix| status_files(prefix, source.path())).unwrap_or_default();
+    let submission = Submission::of(source.path(), Format::Sbatch, workflow);
+    let farm = packing(scene, &options).map(|packing| Farm::new(Runner::Disbatch, packing));
+    let mut found = Found::new(Submission { warnings, logs, ..submission }, farm);
+    found.object(scene.tasks_use_allocation(source.text().lines()));
+    Ok(found)
+}
+
+fn status_files(prefix: PathBuf, list: &Path) -> Vec<PathBuf> {
+    let name = list.file_name().unwrap_or_default().to_string_lossy();
+    let start = if prefix.is_dir() { prefix.join(format!("{name}_disBatch_")) } else { prefix };
+    logs::newest(&format!("{}*_status.txt", glob::Pattern::escape(&start.to_string_lossy())))
+}
+
+/// A status line holds flags, task id, line, repeat index, host, process and exit code.
+fn finished_tasks(status: &Source, retries_failures: bool) -> impl Iterator<Item = u64> {
+    status.text().lines().filter_map(move |line| {
+        let mut fields = line.split('\t');
+        let (id, code) = (fields.nth(1)?.trim().parse().ok()?, fields.nth(4)?.trim());
+        (code == "0" || !retries_failures).then_some(id)
+    })
+}
+
+fn packing(scene: &Scene, options: &Options) -> Result<Packing, Obstacle> {
+    let request = scene.request;
+    let refuse = |option: &str| {
+        let what = format!("disBatch's {option} overrides the job's own layout");
+        let advice = "give sbatch --ntasks-per-node and --cpus-per-task instead";
+        Err(scene.not_understood(what).advising(advice))
+    };
+    if let Some(option) = options.any_of("fill ssh-node startup-only context-task-limit") {
+        return refuse(&option);
+    }
+    let cores = f64::from(request.cpus_per_task.map_or(1, |cores| cores.0));
+    if options.value("cpusPerTask").is_some_and(|given| given.parse() != Ok(cores)) {
+        return refuse("-c");
+    }
+    match options.value("tasksPerNode").map(str::parse) {
+        None => Ok(Packing::OnePerTask),
+        Some(Ok(each)) if request.tasks_per_node == Some(Slots(each)) => Ok(Packing::OnePerTask),
+        Some(Ok(each @ 1..)) if request.nodes.is_some() => {
+            Ok(Packing::WorkerPerNode { cores: Some(Cores(each)), memory: None })
+        }
+        Some(_) => refuse("-t"),
+    }
+}

@@ -1,0 +1,114 @@
+//! Makeflow, which hands its rules to the Work Queue workers that srun starts.
+
+use std::path::Path;
+
+use super::step::{Copies, Step};
+use super::{Found, Halt, Scene};
+use crate::read::script::effects::{Effect, effect};
+use crate::read::script::options::{Options, Placement};
+use crate::read::script::program::base_name;
+use crate::read::script::shell::marks;
+use crate::read::{Obstacle, makeflow, with_suffix};
+use crate::request::slurm::{Farm, Packing, Runner};
+use crate::units::{Bytes, Cores, Slots};
+
+const OPTIONS: &str = "advertise|a allocation= argv= batch-log|L= batch-options|B= batch-type|T= \
+    cache= cache-mode= catalog-server|C= change-directory|X= clean|c? debug|d= debug-file|o= \
+    debug-rotate-max= disable-afs-check|A disable-cache disable-heartbeat \
+    do-not-save-failed-output docker= email|m= file-status= file-status-interval= gc|g= gc-count|G= \
+    gc-size= json jx jx-args= jx-define= local-cores= local-disk= local-memory= log-verbose \
+    makeflow-log|l= max-local|j= max-remote|J= monitor= monitor-interval= monitor-with-time-series \
+    mounts= password= port|p= port-file|Z= priority|P= project-name|N= retry|R retry-count|r= \
+    sandbox send-environment shared-fs= singularity= singularity-opt= skip-file-check \
+    submission-timeout|S= summary-log|f= verbose-jobnames version|v wait-for-files-upto= \
+    work-queue-preferred-connection|preferred-connection= wq-fast-abort|F= \
+    wq-keepalive-interval|u= wq-keepalive-timeout|t= wq-schedule|W= wrapper= wrapper-input= \
+    wrapper-output= zero-length-error|z";
+
+const WORKER_OPTIONS: &str = "arch|A= catalog|C= connect-timeout= cores= debug|d= debug-file|o= \
+    disk= feature= foreman foreman-name|f= gpus= idle-timeout= manager-name|M|N|master-name= \
+    max-backoff|b= memory= min-backoff|i= os|O= parent-death password|P= single-shot \
+    tcp-window-size|w= timeout|t= wall-time= workdir|s=";
+
+pub const ADVICE: &str = "start `srun work_queue_worker ... &`, and run makeflow with -T wq";
+
+/// What `makeflow` writes if it is only asked to clean up or for its version.
+pub fn chore(words: &[String]) -> Option<Effect> {
+    let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    let log = options.value("makeflow-log").unwrap_or("*.makeflowlog").to_owned();
+    options.any_of("clean version")?;
+    Some(Effect::Writes(options.has("clean").then_some(log).into_iter().collect()))
+}
+
+/// The manager. Its farm stays open until the workers are known.
+pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
+    let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    let unknown = options.unknown.first().map(|word| marks::shown(word));
+    if let Some(option) = unknown.or(options.any_of("argv change-directory jx json")) {
+        return Err(scene.not_understood(format!("makeflow's {option} is not followed")).into());
+    }
+    let source = match options.operands[..] {
+        [] => scene.open("Makeflow")?,
+        [file] => scene.open(file)?,
+        _ => return Err(scene.not_understood("makeflow is given several files").into()),
+    };
+    let log = match options.value("makeflow-log") {
+        Some(name) => scene.resolve(name),
+        None => Some(with_suffix(source.path(), ".makeflowlog")),
+    };
+    let remembered = log.clone().filter(|log| !scene.discards(log));
+    let run = makeflow::Run {
+        directory: scene.resolve("").unwrap_or_default(),
+        // Nothing exists below a plain file, so no rule counts as finished.
+        log: remembered.or(Some(source.path().join("no-log"))),
+        max_remote: options.value("max-remote").and_then(|limit| limit.parse().ok()).map(Slots),
+        environment: scene.shell.variables().known(),
+    };
+    let mut submission = makeflow::read(&source, &run)?;
+    submission.logs = log.into_iter().filter(|log| log.is_file()).collect();
+    let mut found = Found { submission, farm: None };
+    let batch_type = options.value("batch-type").unwrap_or("local");
+    if !matches!(batch_type, "wq" | "workqueue" | "vine" | "taskvine") {
+        let what = format!("makeflow -T {} does not use the job's nodes", marks::shown(batch_type));
+        found.object(Some(scene.not_understood(what).advising(ADVICE)));
+    }
+    Ok(found)
+}
+
+/// The worker that a step starts, directly or as the one real command of `sh -c`.
+pub fn worker_of(scene: &mut Scene, step: &Step) -> Option<Vec<String>> {
+    let words = match step.command {
+        [shell, option, text, ..]
+            if option == "-c" && matches!(base_name(shell), "sh" | "bash") =>
+        {
+            let mut calls = scene.shell.calls_in(text, scene.call.line).ok()?;
+            calls.retain(|call| effect(&call.words, Path::new("")) == Effect::Unknown);
+            calls.pop().filter(|_| calls.is_empty())?.words
+        }
+        words => words.to_vec(),
+    };
+    matches!(base_name(words.first()?), "work_queue_worker" | "vine_worker").then_some(words)
+}
+
+/// How the workers that `step` starts as `worker` fill the allocation.
+pub fn workers(scene: &Scene, step: &Step, worker: &[String]) -> Result<Farm, Obstacle> {
+    let options = Options::parse(WORKER_OPTIONS, &worker[1..], Placement::Anywhere);
+    if let Some(option) = options.any_of("foreman foreman-name wall-time") {
+        return Err(scene.not_understood(format!("a worker's {option} is not followed")));
+    }
+    // Zero has the worker measure its node. Slurm's variables give what the request does.
+    let amount = |name| match options.value(name) {
+        Some(text) if marks::depends_on_size(text) => {
+            Err(scene.not_understood(format!("a worker's --{name} depends on the job's size")))
+        }
+        text => Ok(text.and_then(|text| text.parse::<u32>().ok()).filter(|&amount| amount > 0)),
+    };
+    let cores = amount("cores")?.map(Cores);
+    let memory = amount("memory")?.map(|mebibytes| Bytes::from_mebibytes(mebibytes.into()));
+    let packing = match step.copies {
+        Copies::OnePerTask => Packing::Worker { cores, memory },
+        Copies::OnePerNode => Packing::WorkerPerNode { cores, memory },
+        Copies::One | Copies::Fixed(_) => return Err(step.fixed(scene)),
+    };
+    Ok(Farm::new(Runner::Makeflow, packing))
+}

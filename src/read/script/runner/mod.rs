@@ -1,0 +1,144 @@
+//! The recognisers: one for each program that spreads many tasks over an allocation.
+
+pub mod declared;
+pub mod disbatch;
+pub mod launcher;
+pub mod makeflow;
+pub mod parallel;
+pub mod pmc;
+mod spreading;
+pub mod srun_loop;
+pub mod step;
+
+use std::path::{Path, PathBuf};
+
+use super::shell::{Call, Shell, marks};
+use crate::Error;
+use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
+use crate::request::slurm::{Farm, SlurmRequest};
+use crate::source::Source;
+
+/// Why a recogniser stops early: the tasks cannot be counted, or a file is malformed.
+pub enum Halt {
+    Obstacle(Obstacle),
+    Error(Error),
+}
+
+impl From<Obstacle> for Halt {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Obstacle(obstacle)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// A runner's tasks, and how it fills the allocation if that is understood.
+pub struct Found {
+    pub submission: Submission,
+    /// It is given beside an obstacle too where it can be, so that a size can be advised.
+    pub farm: Option<Farm>,
+}
+
+impl Found {
+    pub fn new(submission: Submission, farm: Result<Farm, Obstacle>) -> Self {
+        let mut found = Self { submission, farm: farm.as_ref().ok().copied() };
+        found.object(farm.err());
+        found
+    }
+
+    pub fn unknown(script: &Path, obstacle: Obstacle) -> Self {
+        Self { submission: Submission::unknown(script, Format::Sbatch, obstacle), farm: None }
+    }
+
+    /// Keeps the first obstacle.
+    pub fn object(&mut self, obstacle: Option<Obstacle>) {
+        self.submission.obstacle = self.submission.obstacle.take().or(obstacle);
+    }
+
+    pub fn into_submission(self, request: SlurmRequest) -> Submission {
+        let target = Target::Slurm { request: Box::new(request), farm: self.farm };
+        Submission { format: Format::Sbatch, target, ..self.submission }
+    }
+}
+
+/// One call in a script, with all that a recogniser may ask about it.
+pub struct Scene<'a> {
+    pub script: &'a Path,
+    pub request: &'a SlurmRequest,
+    pub shell: &'a mut Shell,
+    pub call: &'a Call,
+    /// The first reason to doubt that a file which was counted will be the same when it is used.
+    pub doubt: Option<Obstacle>,
+}
+
+impl Scene<'_> {
+    pub fn obstacle(&self, kind: ObstacleKind, what: impl AsRef<str>) -> Obstacle {
+        obstacle_at(self.script, self.call.line, kind, what)
+    }
+
+    pub fn not_understood(&self, what: impl AsRef<str>) -> Obstacle {
+        self.obstacle(ObstacleKind::NotUnderstood, what)
+    }
+
+    /// For a list that holds a value which exists only at run time.
+    pub fn uncountable(&self, what: &str) -> Obstacle {
+        let what = format!("{what} cannot be counted before the job runs");
+        let obstacle = match self.shell.stale() {
+            Some(why) => self.obstacle(ObstacleKind::MayBeRewritten, format!("{what}: {why}")),
+            None => self.obstacle(ObstacleKind::UnknownCount, what),
+        };
+        obstacle.advising("write the list to a file before you submit, and read it from there")
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.shell.variables().value(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn resolve(&self, name: &str) -> Option<PathBuf> {
+        self.shell.variables().resolve(name)
+    }
+
+    /// Opens a file that the count depends on.
+    pub fn open(&mut self, name: &str) -> Result<Source, Halt> {
+        let Some(path) = self.resolve(name) else {
+            let what =
+                format!("the path of `{}` is known only once the job runs", marks::shown(name));
+            return Err(self.obstacle(ObstacleKind::UnknownCount, what).into());
+        };
+        self.open_path(&path)
+    }
+
+    pub fn open_path(&mut self, path: &Path) -> Result<Source, Halt> {
+        if !path.is_file() {
+            let state = if path.exists() { "is not a regular file" } else { "does not exist yet" };
+            let what = format!("{} {state}", path.display());
+            return Err(self.obstacle(ObstacleKind::UnknownCount, what).into());
+        }
+        if let Some(cause) = self.shell.disk().threat(path).map(str::to_owned) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let what = format!("{cause} could change {name} before it is read");
+            let advice = format!("prepare {name} before you submit, and start the runner first");
+            let obstacle = self.obstacle(ObstacleKind::MayBeRewritten, what).advising(advice);
+            self.doubt.get_or_insert(obstacle);
+        }
+        Ok(Source::open(path)?)
+    }
+
+    /// Whether the script itself removes or replaces `path` before this call.
+    pub fn discards(&mut self, path: &Path) -> bool {
+        self.shell.disk().named_threat(path).is_some()
+    }
+}
+
+pub fn obstacle_at(
+    script: &Path,
+    line: u32,
+    kind: ObstacleKind,
+    what: impl AsRef<str>,
+) -> Obstacle {
+    Obstacle::new(kind, format!("{}:{line}: {}", script.display(), what.as_ref()))
+}

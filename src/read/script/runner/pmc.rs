@@ -1,0 +1,44 @@
+//! pegasus-mpi-cluster: rank 0 hands the tasks of a DAG to the other ranks.
+
+use super::step::{Copies, Step};
+use super::{Found, Halt, Scene};
+use crate::read::script::options::{Options, Placement};
+use crate::read::{Obstacle, pmc, with_suffix};
+use crate::request::slurm::{Farm, Packing, Runner};
+use crate::units::Slots;
+
+pub const PROGRAM: &str = "pegasus-mpi-cluster";
+
+const OPTIONS: &str = "verbose|v quiet|q skip-rescue|s stdout|o= stderr|e= max-failures|m= \
+    tries|t= nolock|n rescue|r= host-script= host-memory= host-cpus= strict-limits max-wall-time= \
+    per-task-stdio jobstate-log monitord-hack no-resource-log no-sleep-on-recv maxfds= \
+    keep-affinity set-affinity";
+
+pub fn recognise(scene: &mut Scene, step: &Step) -> Result<Found, Halt> {
+    let options = Options::parse(OPTIONS, &step.command[1..], Placement::Anywhere);
+    let is_plain = options.unknown.is_empty() && !step.changes_directory();
+    let (&[file], true) = (&options.operands[..], is_plain) else {
+        return Err(scene.not_understood(format!("{PROGRAM}'s arguments are not followed")).into());
+    };
+    let source = scene.open(file)?;
+    let rescue = match options.value("rescue") {
+        Some(name) => scene.resolve(name),
+        None => Some(with_suffix(source.path(), ".rescue")),
+    };
+    let skip_rescue =
+        options.has("skip-rescue") || rescue.as_ref().is_none_or(|rescue| scene.discards(rescue));
+    let submission = pmc::read(&source, &pmc::Run { rescue, skip_rescue })?;
+    let farm = Farm::new(Runner::PegasusMpiCluster, Packing::OnePerTaskWithinNode);
+    let mut found = Found::new(submission, Ok(Farm { reserved_tasks: Slots(1), ..farm }));
+    found.object((step.copies != Copies::OnePerTask).then(|| step.fixed(scene)));
+    found.object(own_limit(scene, &options));
+    Ok(found)
+}
+
+/// A setting that changes how much a host runs, or for how long.
+fn own_limit(scene: &Scene, options: &Options) -> Option<Obstacle> {
+    let mut variables = ["PMC_HOST_MEMORY", "PMC_HOST_CPUS", "PMC_MAX_WALL_TIME"].into_iter();
+    let variable = variables.find(|name| scene.variable(name).is_some()).map(str::to_owned);
+    let setting = options.any_of("host-memory host-cpus max-wall-time").or(variable)?;
+    Some(scene.not_understood(format!("{setting} sets a limit that is not simulated")))
+}

@@ -1,0 +1,117 @@
+//! Single-task steps that the script puts in the background and waits for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::step::Step;
+use super::{Found, Scene, obstacle_at};
+use crate::read::script::program::program_of;
+use crate::read::script::shell::marks;
+use crate::read::script::tasklist;
+use crate::read::{Format, Obstacle, ObstacleKind, Submission};
+use crate::request::slurm::{Farm, Packing, Runner};
+use crate::workflow::{BuildError, Builder, VertexId};
+
+/// The graph that the steps and the `wait`s between them make.
+#[derive(Default)]
+pub struct Steps {
+    builder: Builder,
+    count: u64,
+    /// What the script itself has waited for so far.
+    awaited: Vec<VertexId>,
+    /// The last step of each background job that the script has not waited for.
+    running: BTreeMap<u32, VertexId>,
+    /// The line of the first step in the background.
+    pub line: Option<u32>,
+    packing: Option<Packing>,
+    uncountable: Option<Obstacle>,
+    obstacle: Option<Obstacle>,
+}
+
+impl Steps {
+    pub fn add(&mut self, scene: &Scene, step: &Step) -> Result<(), BuildError> {
+        let call = scene.call;
+        if !call.is_certain {
+            self.uncountable.get_or_insert_with(|| scene.uncountable("the steps"));
+        }
+        self.count += 1;
+        let command = step.command.join(" ");
+        let program = Some(program_of(&command)).filter(|program| marks::is_known(program));
+        let task = tasklist::add_task(&mut self.builder, program.unwrap_or_default(), self.count)?;
+        let before = match call.job.and_then(|job| self.running.insert(job, task)) {
+            Some(earlier_in_job) => Some(earlier_in_job),
+            None => self.all_awaited()?,
+        };
+        before.map_or(Ok(()), |before| self.builder.edge(before, task))?;
+        if call.job.is_none() {
+            self.awaited = vec![task];
+            return Ok(());
+        }
+        self.line.get_or_insert(call.line);
+        if self.obstacle.is_none() {
+            self.obstacle = self.check(scene, step).err();
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, scene: &Scene, step: &Step) -> Result<(), Obstacle> {
+        if scene.call.is_detached {
+            return Err(scene.not_understood("the step starts in a subshell, unseen by `wait`"));
+        }
+        let packing = step.packing(scene)?;
+        match self.packing.replace(packing) {
+            Some(other) if other != packing => {
+                Err(scene.not_understood("the steps differ in shape"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// One vertex that stands for all that the script has waited for.
+    fn all_awaited(&mut self) -> Result<Option<VertexId>, BuildError> {
+        if self.awaited.len() > 1 {
+            let joint = self.builder.joint()?;
+            self.awaited.drain(..).try_for_each(|task| self.builder.edge(task, joint))?;
+            self.awaited.push(joint);
+        }
+        Ok(self.awaited.first().copied())
+    }
+
+    pub fn wait(&mut self, scene: &Scene) {
+        let (call, arguments) = (scene.call, &scene.call.words[1..]);
+        // `wait -n` only keeps the number of waiting steps down.
+        if self.running.is_empty() || call.job.is_some() || arguments.contains(&"-n".to_owned()) {
+            return;
+        }
+        let jobs = arguments.iter().map(|job| job.parse().ok()).collect::<Option<Vec<u32>>>();
+        match jobs.filter(|_| call.is_certain) {
+            Some(jobs) if jobs.is_empty() => {
+                self.awaited.extend(std::mem::take(&mut self.running).values());
+            }
+            Some(jobs) => {
+                self.awaited.extend(jobs.iter().filter_map(|job| self.running.remove(job)))
+            }
+            None => {
+                let what = "which steps this `wait` holds back is known only once the job runs";
+                let advice = "start every step at once and wait at the end: Slurm queues them";
+                self.obstacle.get_or_insert_with(|| scene.not_understood(what).advising(advice));
+            }
+        }
+    }
+
+    /// `None` if no step ran in the background.
+    pub fn finish(self, script: &Path) -> Result<Option<Found>, BuildError> {
+        let Some(line) = self.line else { return Ok(None) };
+        if let Some(obstacle) = self.uncountable {
+            return Ok(Some(Found::unknown(script, obstacle)));
+        }
+        let abandoned = (!self.running.is_empty()).then(|| {
+            let what = "the script ends without waiting for its steps";
+            obstacle_at(script, line, ObstacleKind::NotUnderstood, what)
+                .advising("end it with `wait`")
+        });
+        let farm = Farm::new(Runner::SrunLoop, self.packing.unwrap_or(Packing::OnePerTask));
+        let submission = Submission::of(script, Format::Sbatch, self.builder.build()?);
+        Ok(Some(Found::new(submission, self.obstacle.or(abandoned).map_or(Ok(farm), Err))))
+    }
+}

@@ -1,0 +1,167 @@
+//! Job steps: what `srun` or an MPI launcher starts, and how many copies of it.
+
+use super::Scene;
+use crate::read::script::options::{Options, Placement};
+use crate::read::script::program::{base_name, unwrapped};
+use crate::read::script::sbatch::{slurm_options, values};
+use crate::read::script::shell::marks::{self, NODES, TASKS};
+use crate::read::{Obstacle, ObstacleKind};
+use crate::request::slurm::Packing;
+
+const SRUN: &str = slurm_options!(
+    "accel-bind= bcast? compress? cpu-bind|cpu_bind= disable-status|X epilog= exact \
+     het-group|pack-group= immediate|I? jobid= kill-on-bad-exit|K? label|l mpi= multi-prog \
+     no-allocate|Z overlap preserve-env|E prolog= pty quit-on-interrupt relative|r= \
+     slurmd-debug= task-epilog= task-prolog= threads|T= unbuffered|u wait|W= whole"
+);
+
+/// Options that tie a step to certain nodes, or let it fail where it would have waited.
+const SRUN_PLACING: &str =
+    "nodelist nodefile exclude relative het-group multi-prog immediate jobid";
+
+const LAUNCHERS: [&str; 7] =
+    ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "orterun", "prterun", "ibrun"];
+
+/// Other programs that reach the allocation's nodes.
+const SPREADERS: &str =
+    "ssh pdsh clush charmrun aprun torchrun horovodrun mpirun_rsh upcrun oshrun";
+
+pub fn is_launcher(name: &str) -> bool {
+    LAUNCHERS.contains(&name)
+}
+
+pub fn reaches_other_nodes(name: &str) -> bool {
+    is_launcher(name) || SPREADERS.split(' ').any(|spreader| spreader == name)
+}
+
+/// How many copies of its command a step starts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Copies {
+    One,
+    OnePerTask,
+    OnePerNode,
+    /// A number or a placement that does not follow the allocation, as the script writes it.
+    Fixed(String),
+}
+
+pub struct Step<'a> {
+    pub launcher: &'a str,
+    pub copies: Copies,
+    pub command: &'a [String],
+    /// srun's own; empty for an MPI launcher.
+    options: Options<'a>,
+}
+
+impl<'a> Step<'a> {
+    /// `words` start with a launcher.
+    pub fn of(words: &'a [String], scene: &Scene) -> Self {
+        let (launcher, arguments) = (base_name(&words[0]), &words[1..]);
+        let mut options = Options::default();
+        let (mut copies, command) = if launcher == "srun" {
+            options = Options::parse(SRUN, arguments, Placement::BeforeCommand);
+            (srun_copies(&options, scene), &arguments[arguments.len() - options.operands.len()..])
+        } else {
+            mpi_copies(arguments)
+        };
+        if command.iter().any(|word| word == ":") {
+            copies = Copies::Fixed("several programs".into());
+        }
+        Self { launcher, copies, command: unwrapped(command), options }
+    }
+
+    pub fn program(&self) -> &'a str {
+        self.command.first().map_or("", |program| base_name(program))
+    }
+
+    /// The obstacle for a step whose count does not follow the allocation.
+    pub fn fixed(&self, scene: &Scene) -> Obstacle {
+        let count = match &self.copies {
+            Copies::Fixed(count) => count,
+            Copies::OnePerNode => "one task a node",
+            Copies::One | Copies::OnePerTask => "a single task",
+        };
+        let launcher = self.launcher;
+        let what = format!("{launcher} is given {count}, which would not follow a smaller job");
+        let advice = format!("leave it out of the {launcher} line, or count with $SLURM_NTASKS");
+        scene.obstacle(ObstacleKind::Rigid, what).advising(advice)
+    }
+
+    pub fn changes_directory(&self) -> bool {
+        self.options.has("chdir")
+    }
+
+    /// How many steps like this single one Slurm runs at once. It makes the others wait.
+    pub fn packing(&self, scene: &Scene) -> Result<Packing, Obstacle> {
+        let (options, request) = (&self.options, scene.request);
+        if let Some(option) = options.any_of("overlap oversubscribe overcommit") {
+            let what = format!("with {option}, steps do not wait for a free processor");
+            return Err(scene.not_understood(what).advising(format!("write --exact for {option}")));
+        }
+        let each = request.cpus_per_task.map_or(1, |cores| cores.0);
+        let differs = |cores: &&str| marks::is_known(cores) && values::count(cores) != Some(each);
+        if let Some(cores) = options.value("cpus-per-task").filter(differs).map(marks::shown) {
+            let what =
+                format!("each step takes {cores} CPUs, but each of the job's tasks has {each}");
+            let advice = format!("ask for --cpus-per-task={cores} in the header too");
+            return Err(scene.not_understood(what).advising(advice));
+        }
+        // Unless it is told otherwise, a step takes all the CPUs, and all of a `--mem`, of its node.
+        let shares_cpus = options.any_of("exact exclusive cpus-per-task").is_some();
+        let shares_memory =
+            request.memory_per_node.is_none() || options.any_of("mem mem-per-cpu").is_some();
+        let shares = shares_cpus && shares_memory && !options.has("whole");
+        Ok(if shares { Packing::OnePerTask } else { Packing::OnePerNode })
+    }
+}
+
+fn srun_copies(options: &Options, scene: &Scene) -> Copies {
+    let fixed =
+        |option: &str, value: &str| Copies::Fixed(format!("{option} {}", marks::shown(value)));
+    // Without a `=`, it is not known whether the next word is its value or the command.
+    let unknown = options.unknown.iter().find(|word| !word.contains('='));
+    if let Some(option) = options.any_of(SRUN_PLACING).or(unknown.map(|word| marks::shown(word))) {
+        return Copies::Fixed(option);
+    }
+    // srun takes its defaults from these variables, which the script may have changed.
+    let tasks = options.value("ntasks").or(scene.variable("SLURM_NTASKS")).unwrap_or(TASKS);
+    let nodes = options.value("nodes").or(scene.variable("SLURM_JOB_NUM_NODES")).unwrap_or(NODES);
+    let (request, each) = (scene.request, options.value("ntasks-per-node"));
+    let counts_nodes_only =
+        !options.has("ntasks") && request.tasks.is_none() && request.tasks_per_node.is_none();
+    let is_as_requested = each.and_then(values::count) == request.tasks_per_node.map(|n| n.0);
+    match (tasks, nodes, each) {
+        ("1", "1" | "1-1" | NODES, _) => Copies::One,
+        (TASKS, "1", None | Some("1")) if counts_nodes_only => Copies::One,
+        (TASKS, NODES, Some("1")) if counts_nodes_only => Copies::OnePerNode,
+        (NODES, NODES, None | Some("1")) => Copies::OnePerNode,
+        (TASKS, NODES, _) if each.is_none() || is_as_requested => Copies::OnePerTask,
+        (TASKS | NODES, NODES, Some(each)) => fixed("--ntasks-per-node", each),
+        (TASKS | NODES | "1", _, _) => fixed("-N", nodes),
+        _ => fixed("-n", tasks),
+    }
+}
+
+/// MPI launchers write long options with one dash or two, and some take two values.
+fn mpi_copies(mut words: &[String]) -> (Copies, &[String]) {
+    const FLAGS: &str = "oversubscribe allow-run-as-root tag-output report-bindings v q l verbose \
+        quiet genvall display-map timestamp-output";
+    let mut copies = Copies::OnePerTask;
+    while let Some(option) = words.first().filter(|word| word.starts_with('-')) {
+        let bare = option.trim_start_matches('-');
+        let (name, attached) = bare.split_once('=').map_or((bare, None), |(n, v)| (n, Some(v)));
+        let value = attached.or(words.get(1).map(String::as_str)).unwrap_or_default();
+        let (values, follows_allocation) = match name {
+            "n" | "np" | "c" => (1, value == TASKS),
+            "mca" | "gmca" | "genv" | "env" => (2, true),
+            "x" | "bind-to" | "bootstrap" | "launcher" | "prefix" | "rank-by" => (1, true),
+            "map-by" => (1, !value.contains(':')),
+            _ if FLAGS.split(' ').any(|flag| flag == name) => (0, true),
+            _ => (1, false),
+        };
+        if !follows_allocation && copies == Copies::OnePerTask {
+            copies = Copies::Fixed(marks::shown(&format!("-{name} {value}")));
+        }
+        words = &words[words.len().min(1 + if attached.is_some() { 0 } else { values })..];
+    }
+    (copies, words)
+}

@@ -1,0 +1,260 @@
+//! What `sbatch` asks for: its command line wins over its environment, and that over the header.
+
+mod header;
+mod invocation;
+pub mod values;
+
+use std::path::{Path, PathBuf};
+
+use super::options::{Given, Options, Placement};
+use super::shell::marks::{self, FRESH, NODES, SIZED, TASKS, UNKNOWN};
+use super::shell::{ARGUMENTS, Variables};
+use crate::request::array::Array;
+use crate::request::slurm::SlurmRequest;
+use crate::source::Source;
+use crate::units::{Cores, Nodes, Slots};
+use crate::{Error, Result};
+use header::Header;
+pub use invocation::{Invocation, Script};
+
+/// The options that sbatch and srun share, followed by `$own`.
+macro_rules! slurm_options {
+    ($own:literal) => {
+        concat!(
+            "account|A= acctg-freq= bb= bbf= begin|b= chdir|D|workdir= cluster-constraint= \
+             clusters|M|cluster= comment= constraint|C= container= container-id= contiguous \
+             core-spec|S= cores-per-socket= cpu-freq= cpus-per-gpu= cpus-per-task|c= deadline= \
+             delay-boot= dependency|d= distribution|m= error|e= exclude|x= exclusive? export= \
+             extra= extra-node-info|B= gid= gpu-bind= gpu-freq= gpus|G= gpus-per-node= \
+             gpus-per-socket= gpus-per-task= gres= gres-flags= hint= hold|H input|i= job-name|J= \
+             licenses|L= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= \
+             mem-per-gpu= mincpus= network= nice? no-kill|k? nodefile|F= nodelist|w= nodes|N= \
+             ntasks|n= ntasks-per-core= ntasks-per-gpu= ntasks-per-node|tasks-per-node= \
+             ntasks-per-socket= open-mode= output|o= overcommit|O oversubscribe|s partition|p= \
+             power= prefer= priority= profile= propagate? qos|q= quiet|Q reboot reservation= \
+             resv-ports? segment= signal= sockets-per-node= spread-job switches= thread-spec= \
+             threads-per-core= time|t= time-min= tmp= tres-bind= tres-per-task= uid= \
+             use-min-nodes verbose|v wckey= ",
+            $own
+        )
+    };
+}
+pub(super) use slurm_options;
+
+const OPTIONS: &str = slurm_options!(
+    "array|a= batch= export-file= get-user-env? ignore-pbs kill-on-invalid-dep= no-requeue \
+     parsable requeue test-only wait|W wait-all-nodes= wrap="
+);
+
+/// `SBATCH_*` variables, and the options that they stand for.
+const VARIABLES: [(&str, &str); 18] = [
+    ("ACCOUNT", "account"),
+    ("ARRAY_INX", "array"),
+    ("CONSTRAINT", "constraint"),
+    ("DISTRIBUTION", "distribution"),
+    ("EXCLUSIVE", "exclusive"),
+    ("EXPORT", "export"),
+    ("GPUS", "gpus"),
+    ("GPUS_PER_NODE", "gpus-per-node"),
+    ("GRES", "gres"),
+    ("JOB_NAME", "job-name"),
+    ("MEM_PER_CPU", "mem-per-cpu"),
+    ("MEM_PER_NODE", "mem"),
+    ("OUTPUT", "output"),
+    ("OVERCOMMIT", "overcommit"),
+    ("PARTITION", "partition"),
+    ("QOS", "qos"),
+    ("RESERVATION", "reservation"),
+    ("TIMELIMIT", "time"),
+];
+
+const PINNING: &str = "nodelist nodefile segment gpus ntasks-per-gpu overcommit";
+
+const NARROWING: &str = "gres gpus-per-node gpus-per-task gpus-per-socket tres-per-task reservation \
+    licenses exclude tmp mincpus extra-node-info sockets-per-node \
+    cores-per-socket threads-per-core";
+
+/// One submission's options, from all three places.
+pub struct Job<'a> {
+    pub source: &'a Source,
+    pub invocation: &'a Invocation,
+    /// Where sbatch is run.
+    pub submitted_from: PathBuf,
+    pub request: SlurmRequest,
+    pub array: Option<Array>,
+    pub is_heterogeneous: bool,
+    pub warnings: Vec<Error>,
+    options: Options<'a>,
+    /// The line of each word of the header. An option with a later position is from elsewhere.
+    lines: Vec<u32>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(source: &'a Source, invocation: &'a Invocation, from: &Path) -> Result<Self> {
+        let Header { words, lines, is_heterogeneous } = Header::of(source)?;
+        let header = Options::parse(OPTIONS, &words, Placement::Anywhere);
+        let line_of = |word| words.iter().position(|other| other == word).map_or(1, |at| lines[at]);
+        let stray = header.operands.first().map(|word| {
+            source.error(
+                line_of(word),
+                format!("{:?} is not an option of sbatch", marks::shown(word)),
+            )
+        });
+        let mut options = Options::parse(OPTIONS, &invocation.options, Placement::BeforeCommand);
+        let from_variables = VARIABLES.iter().filter_map(|&(variable, name)| {
+            let value = invocation.environment.get(&format!("SBATCH_{variable}"))?.clone();
+            Some(Given { name, value, position: usize::MAX })
+        });
+        let typed = options.given.drain(..).map(|given| Given { position: usize::MAX, ..given });
+        options.given = header.given.iter().cloned().chain(from_variables).chain(typed).collect();
+        let mut job = Self {
+            source,
+            invocation,
+            submitted_from: from.to_owned(),
+            request: SlurmRequest::default(),
+            array: None,
+            is_heterogeneous: is_heterogeneous || invocation.options.iter().any(|word| word == ":"),
+            warnings: stray.into_iter().collect(),
+            options,
+            lines,
+        };
+        job.request = job.read_request()?;
+        job.array = job.checked("array", str::parse)?;
+        Ok(job)
+    }
+
+    fn read_request(&self) -> Result<SlurmRequest> {
+        let text =
+            |name| self.options.value(name).filter(|text| !text.is_empty()).map(str::to_owned);
+        let count = |name| self.parsed(name, "a count above zero", values::count);
+        let time = |name| self.parsed(name, "a time such as 30 or 1-12:00:00", values::time);
+        // The two ways to ask for memory exclude each other, so the later one stands.
+        let last =
+            self.options.given.iter().rfind(|given| matches!(given.name, "mem" | "mem-per-cpu"));
+        let memory = |name| match last.is_some_and(|given| given.name == name) {
+            true => self.parsed(name, "a size such as 500M or 4G", values::memory),
+            false => Ok(None),
+        };
+        let nodes = self.parsed("nodes", "a count or a range of counts", values::node_count)?;
+        let limits = time("time")?.into_iter().chain(time("time-min")?);
+        Ok(SlurmRequest {
+            nodes: nodes.map(|(least, _)| Nodes(least)),
+            tasks: count("ntasks")?.map(Slots),
+            tasks_per_node: count("ntasks-per-node")?.map(Slots),
+            cpus_per_task: count("cpus-per-task")?.map(Cores),
+            memory_per_node: memory("mem")?,
+            memory_per_cpu: memory("mem-per-cpu")?,
+            exclusive: self.options.value("exclusive").is_some_and(|v| v != "user" && v != "mcs"),
+            time_limit: limits.min_by(|a, b| a.0.total_cmp(&b.0)),
+            partitions: text("partition")
+                .iter()
+                .flat_map(|p| p.split(','))
+                .map(Into::into)
+                .collect(),
+            account: text("account"),
+            qos: text("qos"),
+            job_name: text("job-name"),
+            script_name: Some(self.script_name()),
+            directory: Some(self.directory()),
+            constraint: text("constraint").or(text("prefer")),
+            array: text("array"),
+            has_dependency: text("dependency").is_some(),
+            nice: self.options.value("nice").map(|nice| nice.parse().unwrap_or(100)),
+            pinned_by: self.pinned_by(nodes.is_some_and(|(_, is_single)| !is_single)),
+            narrowed_by: self.options.any_of(NARROWING),
+        })
+    }
+
+    fn pinned_by(&self, is_range: bool) -> Option<String> {
+        let is_arbitrary =
+            self.options.value("distribution").is_some_and(|v| v.contains("arbitrary"));
+        let reasons = [
+            (self.is_heterogeneous, "a heterogeneous job"),
+            (is_range, "a range of node counts"),
+            (is_arbitrary, "--distribution=arbitrary"),
+        ];
+        let reason = reasons.iter().find(|(applies, _)| *applies).map(|(_, why)| why.to_string());
+        reason.or_else(|| self.options.any_of(PINNING))
+    }
+
+    fn parsed<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        parse: fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.checked(name, |text| {
+            parse(text).ok_or_else(|| format!("{:?} is not {expected}", marks::shown(text)))
+        })
+    }
+
+    fn checked<T>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>> {
+        let Some(given) = self.options.last(name) else { return Ok(None) };
+        parse(&given.value).map(Some).map_err(|why| match self.lines.get(given.position) {
+            Some(&line) => self.source.error(line, format!("--{name}: {why}")),
+            None => Error::in_file(self.source.path(), format!("sbatch --{name}: {why}")),
+        })
+    }
+
+    pub fn script_name(&self) -> String {
+        self.source.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Where the job starts.
+    pub fn directory(&self) -> PathBuf {
+        self.submitted_from.join(self.options.value("chdir").unwrap_or("")).components().collect()
+    }
+
+    /// The name of the job's output file, with Slurm's `%` fields.
+    pub fn output(&self) -> &str {
+        self.options.value("output").unwrap_or("slurm-%j.out")
+    }
+
+    /// The variables that the script starts with.
+    pub fn variables(&self) -> Variables {
+        let mut variables = Variables::default();
+        let exported: Vec<&str> =
+            self.options.value("export").unwrap_or("ALL").split(',').collect();
+        let is_exported = |name: &str| {
+            let is_named = |word: &&str| word.eq_ignore_ascii_case("ALL") || *word == name;
+            matches!(name, "HOME" | "USER") || exported.iter().any(is_named)
+        };
+        for (name, value) in &self.invocation.environment {
+            if is_exported(name) && !name.starts_with("SLURM_") && name != "IFS" {
+                variables.set(name, value);
+            }
+        }
+        for (name, value) in exported.iter().filter_map(|word| word.split_once('=')) {
+            variables.set(name, value);
+        }
+        variables.set_all(ARGUMENTS, self.invocation.arguments.clone());
+        variables.set("PWD", self.directory().to_string_lossy());
+        self.set_slurm_variables(&mut variables);
+        variables
+    }
+
+    fn set_slurm_variables(&self, variables: &mut Variables) {
+        let request = &self.request;
+        let number = |count: Option<u32>| count.map(|count| count.to_string());
+        for (names, value) in [
+            ("SLURM_NTASKS SLURM_NPROCS", Some(TASKS.into())),
+            ("SLURM_NNODES SLURM_JOB_NUM_NODES", Some(NODES.into())),
+            ("SLURM_NODELIST SLURM_JOB_NODELIST SLURM_TASKS_PER_NODE", Some(SIZED.into())),
+            ("SLURM_JOB_CPUS_PER_NODE", Some(SIZED.into())),
+            ("SLURM_JOB_ID SLURM_JOBID RANDOM $", Some(FRESH.into())),
+            ("HOSTNAME TMPDIR", Some(UNKNOWN.into())),
+            ("SLURM_SUBMIT_DIR", Some(self.submitted_from.to_string_lossy().into_owned())),
+            ("SLURM_JOB_NAME", request.job_name.clone().or(request.script_name.clone())),
+            ("SLURM_CPUS_PER_TASK", number(request.cpus_per_task.map(|cores| cores.0))),
+            ("SLURM_NTASKS_PER_NODE", number(request.tasks_per_node.map(|tasks| tasks.0))),
+        ] {
+            for name in names.split(' ') {
+                variables.set_all(name, value.iter().cloned().collect());
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Shell variables, in the scopes of subshells and functions.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::marks::{self, UNKNOWN};
+
+/// The name under which `$1`, `$2`, ... are kept, as an array.
+pub const ARGUMENTS: &str = "@";
+
+/// Every value is an array: a plain variable has one element, and an unset one has none.
+#[derive(Debug, Default)]
+pub struct Variables {
+    global: HashMap<String, Vec<String>>,
+    scopes: Vec<Scope>,
+}
+
+#[derive(Debug)]
+struct Scope {
+    values: HashMap<String, Vec<String>>,
+    /// A subshell keeps every change to itself; a function only those to its local variables.
+    is_subshell: bool,
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&[String]> {
+        let scoped = self.scopes.iter().rev().find_map(|scope| scope.values.get(name));
+        scoped.or_else(|| self.global.get(name)).map(Vec::as_slice)
+    }
+
+    /// The value, if one is set.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.get(name)?.first().map(String::as_str)
+    }
+
+    /// The value. One that was never set is unknown, since a module or a profile may set it.
+    pub fn text(&self, name: &str) -> &str {
+        self.value(name).unwrap_or(UNKNOWN)
+    }
+
+    /// Every variable whose value is known.
+    pub fn known(&self) -> BTreeMap<String, String> {
+        let scoped = self.scopes.iter().flat_map(|scope| scope.values.keys());
+        let values = self.global.keys().chain(scoped).map(|name| (name, self.text(name)));
+        let known = values.filter(|(_, value)| marks::is_known(value));
+        known.map(|(name, value)| (name.clone(), value.to_owned())).collect()
+    }
+
+    /// `path` as seen from the working directory, if both are known.
+    pub fn resolve(&self, path: &str) -> Option<PathBuf> {
+        let path = Path::new(self.text("PWD")).join(path);
+        marks::is_known(&path.to_string_lossy()).then(|| path.components().collect())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.set_all(name, vec![value.into()]);
+    }
+
+    pub fn set_all(&mut self, name: &str, values: Vec<String>) {
+        self.home_of(name).insert(name.to_owned(), values);
+    }
+
+    pub fn append(&mut self, name: &str, values: Vec<String>) {
+        if !self.home_of(name).contains_key(name) {
+            self.set_all(name, self.get(name).unwrap_or_default().to_vec());
+        }
+        self.home_of(name).entry(name.to_owned()).or_default().extend(values);
+    }
+
+    /// Makes `name` belong to the innermost scope.
+    pub fn localise(&mut self, name: &str) {
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.values.entry(name.to_owned()).or_default();
+        }
+    }
+
+    pub fn enter(&mut self, is_subshell: bool) {
+        self.scopes.push(Scope { values: HashMap::default(), is_subshell });
+    }
+
+    pub fn depth(&self) -> usize {
+        self.scopes.len()
+    }
+
+    /// Drops the scopes entered since [`Variables::depth`] gave `depth`.
+    pub fn leave(&mut self, depth: usize) {
+        self.scopes.truncate(depth);
+    }
+
+    fn home_of(&mut self, name: &str) -> &mut HashMap<String, Vec<String>> {
+        let is_home = |scope: &&mut Scope| scope.is_subshell || scope.values.contains_key(name);
+        self.scopes.iter_mut().rev().find(is_home).map_or(&mut self.global, |s| &mut s.values)
+    }
+}

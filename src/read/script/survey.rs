@@ -1,0 +1,226 @@
+//! One pass over the programs that a script starts, to find its runner and all that stands against it.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::effects::{self, Effect};
+use super::program::base_name;
+use super::runner::declared::Watch;
+use super::runner::srun_loop::Steps;
+use super::runner::step::{self, Copies, Step};
+use super::runner::{Found, Halt, Scene, disbatch, launcher, makeflow, obstacle_at, parallel, pmc};
+use super::sbatch::Job;
+use super::shell::{Call, Shell, marks};
+use crate::read::{Obstacle, ObstacleKind};
+use crate::request::slurm::Farm;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub struct Survey {
+    /// The first runner, and its line.
+    pub runner: Option<(u32, Found)>,
+    /// The first step that uses the whole allocation, and is no known runner.
+    pub whole_step: Option<Obstacle>,
+    /// The first program that is told the allocation's size or reaches its nodes by other means.
+    pub spreader: Option<Obstacle>,
+    /// The first thing that pins the size whatever the user declares.
+    pub fixed: Option<Obstacle>,
+    /// Why the script was not followed to its end.
+    pub fault: Option<Obstacle>,
+    /// The first `sbatch` in the script, with its directory.
+    pub submits: Option<(Vec<String>, PathBuf)>,
+    pub watch: Watch,
+    declared: Option<PathBuf>,
+    steps: Steps,
+    workers: Option<(u32, Result<Farm, Obstacle>)>,
+    awaits_workers: bool,
+    /// The programs that have been looked into, so that a loop reads each once.
+    inspected: HashSet<(u32, String)>,
+}
+
+impl Survey {
+    pub fn of(job: &Job, text: &str, declared: Option<PathBuf>) -> Result<Self> {
+        let script = job.source.path();
+        let mut survey = Self { declared, ..Self::default() };
+        match survey.follow(job, text) {
+            Ok(()) => {}
+            Err(Halt::Obstacle(fault)) => survey.fault = Some(fault),
+            Err(Halt::Error(error)) => return Err(error),
+        }
+        let steps = std::mem::take(&mut survey.steps);
+        let line = steps.line.unwrap_or(1);
+        if let Some(found) = steps.finish(script).map_err(|why| Error::at(script, line, why))? {
+            survey.add_runner(script, line, found);
+        }
+        survey.join_workers(script);
+        Ok(survey)
+    }
+
+    fn follow(&mut self, job: &Job, text: &str) -> Result<(), Halt> {
+        let script = job.source.path();
+        let located =
+            |(line, cause)| obstacle_at(script, line, ObstacleKind::NotUnderstood, &cause);
+        let mut shell = Shell::new(text, job.variables()).map_err(located)?;
+        if job.request.has_dependency {
+            shell.disk().write_anything("the job that this one depends on".into());
+        }
+        while let Some(call) = shell.next_call().map_err(located)? {
+            let (request, shell, call) = (&job.request, &mut shell, &call);
+            self.examine(&mut Scene { script, request, shell, call, doubt: None })?;
+        }
+        Ok(())
+    }
+
+    fn examine(&mut self, scene: &mut Scene) -> Result<()> {
+        let call = scene.call;
+        let (words, name) = (&call.words[..], base_name(&call.words[0]));
+        let effect = effects::effect(words, Path::new(scene.shell.variables().text("PWD")));
+        let chore = (name == "makeflow").then(|| makeflow::chore(words)).flatten();
+        if let Effect::Writes(targets) = chore.unwrap_or(effect) {
+            if name == "wait" {
+                self.steps.wait(scene);
+            }
+            targets.iter().for_each(|target| scene.shell.wrote(target, cause(call)));
+            return Ok(());
+        }
+        if let Some(path) = &self.declared {
+            self.watch.observe(path, call, step::is_launcher(name), scene.shell);
+        }
+        match name {
+            "makeflow" => {
+                self.awaits_workers |= self.runner.is_none();
+                self.recognise(scene, |scene| makeflow::recognise(scene, words))?;
+            }
+            "parallel"
+                if self.runner.is_none() && self.steps.line.is_none()
+                    || !parallel::is_local(scene, words) =>
+            {
+                self.recognise(scene, |scene| parallel::recognise(scene, words))?;
+            }
+            "parallel" => {}
+            "paramrun" => self.recognise(scene, launcher::recognise)?,
+            _ if disbatch::is_program(name) => {
+                self.recognise(scene, |scene| disbatch::recognise(scene, words))?;
+            }
+            _ if step::is_launcher(name) => {
+                let step = Step::of(words, scene);
+                if let Some(worker) = makeflow::worker_of(scene, &step) {
+                    // Workers wait for their manager, so they change nothing before it starts.
+                    self.add_workers(scene, &step, &worker);
+                    return Ok(());
+                }
+                self.step(scene, &step)?;
+            }
+            "sbatch" => {
+                self.submits =
+                    self.submits.take().or(scene.resolve("").map(|at| (words[1..].to_vec(), at)));
+            }
+            _ => self.other(scene, words),
+        }
+        scene.shell.disk().write_anything(cause(call));
+        Ok(())
+    }
+
+    fn step(&mut self, scene: &mut Scene, step: &Step) -> Result<()> {
+        let name = marks::shown(step.program());
+        match step.copies {
+            _ if name == pmc::PROGRAM => {
+                return self.recognise(scene, |scene| pmc::recognise(scene, step));
+            }
+            Copies::One => {
+                self.other(scene, step.command);
+                let located = |why| Error::at(scene.script, scene.call.line, why);
+                return self.steps.add(scene, step).map_err(located);
+            }
+            Copies::Fixed(_) => _ = self.fixed.get_or_insert_with(|| step.fixed(scene)),
+            Copies::OnePerTask | Copies::OnePerNode => {}
+        }
+        let what = format!(
+            "{} starts {name} as a parallel step, which may need every task",
+            step.launcher
+        );
+        let obstacle = scene.obstacle(ObstacleKind::Rigid, what);
+        self.whole_step.get_or_insert(obstacle);
+        Ok(())
+    }
+
+    fn other(&mut self, scene: &Scene, words: &[String]) {
+        let Some(program) = words.first() else { return };
+        if !effects::is_named(words) {
+            let what = format!("what `{}` runs is not known", marks::shown(&words.join(" ")));
+            self.spreader.get_or_insert_with(|| scene.not_understood(what));
+        } else if self.spreader.is_none()
+            && self.inspected.insert((scene.call.line, program.clone()))
+        {
+            self.spreader = scene.uses_allocation(words);
+        }
+    }
+
+    fn recognise(
+        &mut self,
+        scene: &mut Scene,
+        recogniser: impl FnOnce(&mut Scene) -> Result<Found, Halt>,
+    ) -> Result<()> {
+        let (script, call) = (scene.script, scene.call);
+        if self.runner.is_some() {
+            self.second_runner(script, call.line);
+            return Ok(());
+        }
+        let mut found = match recogniser(scene) {
+            Ok(found) => found,
+            Err(Halt::Obstacle(obstacle)) => Found::unknown(script, obstacle),
+            // The file on disk may be a leftover that the job replaces.
+            Err(Halt::Error(error)) => Found::unknown(script, scene.doubt.take().ok_or(error)?),
+        };
+        found.object(scene.doubt.take());
+        let what = "whether or how often this line runs is known only once the job does";
+        found.object((!call.is_certain).then(|| scene.not_understood(what)));
+        self.runner = Some((call.line, found));
+        Ok(())
+    }
+
+    fn add_runner(&mut self, script: &Path, line: u32, found: Found) {
+        match self.runner {
+            Some(_) => self.second_runner(script, line),
+            None => self.runner = Some((line, found)),
+        }
+    }
+
+    fn second_runner(&mut self, script: &Path, line: u32) {
+        let obstacle =
+            obstacle_at(script, line, ObstacleKind::Rigid, "the job has a second task runner");
+        self.fixed.get_or_insert(obstacle.advising("submit each as a job of its own"));
+    }
+
+    fn add_workers(&mut self, scene: &Scene, step: &Step, worker: &[String]) {
+        let farm = match scene.call.is_certain && self.workers.is_none() {
+            true => makeflow::workers(scene, step, worker),
+            false => Err(scene
+                .not_understood("workers are not started just once")
+                .advising(makeflow::ADVICE)),
+        };
+        self.workers = Some((scene.call.line, farm));
+    }
+
+    fn join_workers(&mut self, script: &Path) {
+        let at = |line, what| obstacle_at(script, line, ObstacleKind::NotUnderstood, what);
+        match (self.runner.as_mut().filter(|_| self.awaits_workers), self.workers.take()) {
+            (Some((_, manager)), Some((_, Ok(farm)))) => manager.farm = Some(farm),
+            (Some((_, manager)), Some((_, Err(obstacle)))) => manager.object(Some(obstacle)),
+            (Some((line, manager)), None) => {
+                manager.object(Some(
+                    at(*line, "srun starts no workers for makeflow").advising(makeflow::ADVICE),
+                ));
+            }
+            (None, Some((line, _))) => {
+                self.whole_step.get_or_insert(at(line, "the workers' manager is not makeflow"));
+            }
+            (None, None) => {}
+        }
+    }
+}
+
+fn cause(call: &Call) -> String {
+    format!("{} on line {}", marks::shown(base_name(&call.words[0])), call.line)
+}
