@@ -55,5 +55,8 @@ for ((round = 0; round < rounds; round++)); do
     measure large "$dagfit" plan --json 1000000.dag
 done
 grep -h '"reason"' small.out large.out
+for answer in small.out large.out; do
+    grep -q '"runtime_source": "hints"' $answer || { echo "sizing.sh: nothing was sized" >&2; exit 1; }
+done
 compare "100,000 nodes beside condor_dag_checker" small checker
 compare "1,000,000 nodes beside 100,000" large small
