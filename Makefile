@@ -30,6 +30,7 @@ install: all
 	$(call place,644,$(BUILT)/libdagfit_condor.so,lib/dagfit/libdagfit_condor.so)
 	$(call place,644,$(BUILT)/libjob_submit_dagfit.so,lib/dagfit/job_submit_dagfit.so)
 	$(call place,644,$(BUILT)/libspank_dagfit.so,lib/dagfit/spank_dagfit.so)
+	$(call place,644,slurm-plugin/dagfit.lua,lib/dagfit/dagfit.lua)
 
 setup:
 	$(AS_ROOT) tests/setup.sh

@@ -23,7 +23,12 @@ impl Source {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = read_regular_file(path).map_err(|cause| Error::in_file(path, cause))?;
-        Ok(Self::from_bytes(path, &bytes))
+        // Plain UTF-8 is kept where it was read, since a copy would double the peak of memory.
+        Ok(match String::from_utf8(bytes) {
+            Ok(text) if !text.starts_with('\u{FEFF}') => Self::from_text(path, text),
+            Ok(text) => Self::from_bytes(path, text.as_bytes()),
+            Err(other) => Self::from_bytes(path, other.as_bytes()),
+        })
     }
 
     /// Decodes `bytes`, following and dropping a byte order mark. Invalid bytes become U+FFFD.
