@@ -9,6 +9,7 @@ mod pegasus;
 mod place;
 pub mod pmc;
 pub mod script;
+mod sniff;
 mod submission;
 pub mod table;
 mod wfformat;
@@ -19,7 +20,6 @@ use crate::policy::Directives;
 use crate::source::Source;
 use crate::{Error, Result};
 
-use pegasus::{dax, yaml};
 pub use submission::{Format, Obstacle, ObstacleKind, RawGraph, Submission, Target};
 
 /// Reads a workflow file or batch script of any format, which is found from the content.
@@ -29,41 +29,40 @@ pub fn submission(path: impl AsRef<Path>) -> Result<Submission> {
 
 /// The same, for text that has been read already.
 pub fn submission_from(source: &Source) -> Result<Submission> {
-    let text = source.text().trim_start();
-    if text.is_empty() {
-        Err(Error::in_file(source.path(), "the file is empty"))
-    } else if text.starts_with('{') && text.contains("\"schemaVersion\"") {
-        wfformat::read(source)
-    } else if makeflow::is_jx(source) {
-        makeflow::read(source, &makeflow::Run::beside(source))
-    } else if dax::is_xml(source) {
-        dax::read(source)
-    } else if dot::is_dot(source) {
-        dot::read(source)
-    } else if pmc::is_pmc(source) {
-        pmc::read(source, &pmc::Run::default())
-    } else if yaml::is_pegasus(source) {
-        yaml::read(source)
-    } else if text.starts_with('{') && text[1..].trim_start().starts_with(['"', '}']) {
-        wfformat::read(source)
-    } else if makeflow::is_makeflow(source) {
-        // Makeflow's commands and variables can look like HTCondor's keywords, but no file of
-        // HTCondor's is a valid Makeflow.
-        makeflow::read(source, &makeflow::Run::beside(source))
-            .or_else(|error| htcondor(source).unwrap_or(Err(error)))
-    } else {
-        htcondor(source).unwrap_or_else(|| Err(Error::in_file(source.path(), UNKNOWN_FORMAT)))
+    let mut formats = sniff::likely_formats(source);
+    match formats.next() {
+        // A line of another format can look like a rule, but no whole file of one is a Makeflow.
+        Some(Format::Makeflow) => read_as(Format::Makeflow, source).or_else(|error| {
+            let other =
+                formats.find(|format| !matches!(format, Format::Makeflow | Format::Tasklist));
+            other.map_or(Err(error), |format| read_as(format, source))
+        }),
+        Some(format) => read_as(format, source),
+        None if source.text().trim().is_empty() => {
+            Err(Error::in_file(source.path(), "the file is empty"))
+        }
+        None => Err(Error::in_file(source.path(), UNKNOWN_FORMAT)),
     }
 }
 
 const UNKNOWN_FORMAT: &str = "not a workflow that dagfit reads: a DAGMan or submit file, a batch \
     script, a task list, Makeflow, pegasus-mpi-cluster, WfFormat, DAX, Pegasus YAML or DOT";
 
-fn htcondor(source: &Source) -> Option<Result<Submission>> {
-    if dagman::is_dag(source) {
-        return Some(dagman::read_dag_file(source));
+/// Reads a file as its own tool would, started with no options.
+pub fn read_as(format: Format, source: &Source) -> Result<Submission> {
+    match format {
+        Format::Dagman => dagman::read_dag_file(source),
+        Format::Submit => dagman::read_submit_file(source),
+        Format::Sbatch => script::read(source, &script::Invocation::here()),
+        Format::Makeflow => makeflow::read(source, &makeflow::Run::beside(source)),
+        Format::Pmc => pmc::read(source, &pmc::Run::default()),
+        Format::Tasklist => script::read_tasklist(source),
+        Format::Wfformat => wfformat::read(source),
+        Format::Dax => pegasus::dax::read(source),
+        Format::Pegasus => pegasus::yaml::read(source),
+        Format::Dot => dot::read(source),
+        Format::Sacct => log::sacct::submission(source),
     }
-    dagman::is_submit_file(source).then(|| dagman::read_submit_file(source))
 }
 
 /// `w.dag` and `.rescue` give `w.dag.rescue`.

@@ -69,6 +69,9 @@ struct Records<'a> {
 
 impl<'a> Records<'a> {
     fn take(&mut self, number: u32, line: &'a str) -> Result<(), String> {
+        if line.trim().contains('\r') {
+            return Err("a line must end in LF or CRLF, not in CR alone".into());
+        }
         let mut words = words(line);
         match words.next() {
             Some("TASK") => {
@@ -210,6 +213,7 @@ mod tests {
             ("TASK a x", "\"a\" is defined twice"),
             ("TASK c -m -1 x", "-m needs a number of 0 or more, not \"-1\""),
             ("TASK c -c 1", "task \"c\" has no command"),
+            ("TASK c x\rTASK d x", "a line must end in LF or CRLF, not in CR alone"),
             ("task c x", "expected TASK or EDGE, found \"task\""),
         ] {
             let source = Source::from_text("w.dag", format!("{CHAIN}{line}"));

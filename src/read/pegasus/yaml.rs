@@ -53,8 +53,12 @@ pub fn read(source: &Source) -> Result<Submission> {
 
 fn add_job(workflow: &mut Abstract, job: Node) -> Result<()> {
     let place = job.place();
-    if job.text_of("type")?.is_some_and(|kind| kind != "job") {
-        workflow.first_sub_workflow.get_or_insert(place);
+    match job.text_of("type")? {
+        None | Some("job") => {}
+        Some("pegasusWorkflow" | "condorWorkflow") => {
+            workflow.first_sub_workflow.get_or_insert(place);
+        }
+        Some(other) => return Err(job.error(format!("{other:?} is not a type of job"))),
     }
     let mut profile = Profile::default();
     read_profiles(&mut profile, job)?;
@@ -125,6 +129,7 @@ transformationCatalog:
     fn faults_are_named_with_their_line() {
         for (from, to, message) in [
             ("[b, c]", "[b, z]", "w.yml:13: a dependency names \"z\", which is no task"),
+            ("id: c,", "id: c, type: Job,", "w.yml:11: \"Job\" is not a type of job"),
             ("[b, c]", "b", "w.yml:13: `children` must be a list"),
             ("{cores: 2}", "*first", "w.yml:6: an alias stands inside its own anchor"),
         ] {
