@@ -4,18 +4,42 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dagfit::Policy;
-use dagfit::policy::Requester;
+use dagfit::policy::{Requester, Rule};
+use dagfit::request::slurm::SlurmRequest;
 use dagfit_slurm_sys as sys;
+use dagfit_slurm_sys::accounting::{default_account, default_qos};
 use nix::unistd::{Gid, Group, User, getgrouplist};
+
+use crate::job::Job;
 
 /// How long a user's name and groups are remembered. Each look-up may cross the network.
 const REMEMBER_FOR: Duration = Duration::from_secs(300);
 
-pub fn requester(policy: &Policy, uid: u32) -> Requester {
+/// The owner of `job`, with the partition, account and QOS that it gets if it names none.
+pub fn requester(
+    policy: &Policy,
+    job: &Job<'_>,
+    request: &SlurmRequest,
+    qos_matters: bool,
+) -> Requester {
+    let mut who = user(policy, job.user_id);
+    who.partitions.extend(default_partition());
+    // These look-ups walk lists as long as the site has users, so only those who need them pay.
+    let asks = |rule: &Rule| !rule.accounts.is_empty() || !rule.qos.is_empty();
+    if job.is_native && (qos_matters || policy.keys().rules.iter().any(asks)) {
+        who.account = request.account.clone().or_else(|| default_account(job.user_id));
+        let partition = request.partitions.first().or(who.partitions.first()).map(String::as_str);
+        let account = who.account.as_deref().filter(|_| request.qos.is_none());
+        who.qos = account.and_then(|account| default_qos(job.user_id, account, partition));
+    }
+    who
+}
+
+pub fn user(policy: &Policy, uid: u32) -> Requester {
     static KNOWN: Mutex<BTreeMap<(u32, bool), (Instant, Requester)>> = Mutex::new(BTreeMap::new());
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
 
@@ -49,8 +73,8 @@ pub fn is_admin(uid: u32) -> bool {
 }
 
 /// The partition of a job that names none. The descriptor does not hold it yet.
-pub fn default_partition() -> Option<String> {
-    static NAME: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
+fn default_partition() -> Option<String> {
+    static NAME: LazyLock<Option<usize>> = LazyLock::new(|| {
         sys::symbol(c"default_part_name").map(|address| address.as_ptr().expose_provenance())
     });
     let name = std::ptr::with_exposed_provenance::<*mut c_char>((*NAME)?);

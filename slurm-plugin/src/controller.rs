@@ -1,6 +1,8 @@
 //! Deciding on a job, recording the decision, and saying so.
 
+use std::ffi::OsStr;
 use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dagfit::decide::slurm::{Edits, Ruling, Setting, ceiling_on_update, decide};
@@ -30,8 +32,9 @@ pub fn submit(job: &Job<'_>) -> Option<Answer> {
     let settings = settings::current()?;
     let Settings { policy, site, .. } = &*settings;
     let (request, profile) = (job.request(), profile_of(job));
-    let mut requester = accounts::requester(policy, job.user_id);
-    requester.partitions.extend(accounts::default_partition());
+    let qos_matters =
+        profile.layout.is_some() && !(site.qos.is_empty() && profile.live.qos.is_empty());
+    let requester = accounts::requester(policy, job, &request, qos_matters);
     let setting = Setting { policy, site, requester: &requester, now: UnixTime::now() };
     let Ruling { decision, edits, notify, .. } = decide(setting, &request, &profile);
 
@@ -57,7 +60,7 @@ pub fn submit(job: &Job<'_>) -> Option<Answer> {
 /// Lowers the `ArrayTaskThrottle` of an update to the user's ceiling. An admin may set any.
 pub fn modify(throttle: &[u8], uid: u32) -> Option<Change> {
     let settings = settings::current().filter(|_| !accounts::is_admin(uid))?;
-    let user = accounts::requester(&settings.policy, uid);
+    let user = accounts::user(&settings.policy, uid);
     let ceiling = ceiling_on_update(&settings.policy, &user)?;
     // Slurm takes zero, and whatever is no number, for no limit.
     let wanted = str::from_utf8(throttle).ok().and_then(|text| text.parse().ok()).map(Slots);
@@ -71,7 +74,7 @@ pub fn modify(throttle: &[u8], uid: u32) -> Option<Change> {
 fn profile_of(job: &Job<'_>) -> Profile {
     let script = job.script.unwrap_or_default();
     let mut profile = job.profile.map_or_else(Profile::default, |bytes| {
-        let seal = Seal::of(script, job.work_dir.unwrap_or_default());
+        let seal = Seal::of(script, OsStr::from_bytes(job.work_dir.unwrap_or_default()).as_ref());
         Profile::decode(bytes, seal).unwrap_or_else(Profile::from)
     });
     // An array is throttled with or without a profile, so its script is asked directly.

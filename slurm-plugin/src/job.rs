@@ -6,13 +6,13 @@ use dagfit::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
 /// `nice` is stored with this added, so that it is never negative.
 const NICE_OFFSET: i64 = 1 << 31;
-/// The time limit of a job that asks for none at all, in minutes.
-const INFINITE: u32 = u32::MAX;
 
 /// What dagfit reads of a descriptor. A field that is unset or empty is `None`.
 #[derive(Default)]
 pub struct Job<'a> {
     pub user_id: u32,
+    /// Whether this plugin was built for the running Slurm, and so can read its other records.
+    pub is_native: bool,
     pub script: Option<&'a [u8]>,
     pub work_dir: Option<&'a [u8]>,
     pub profile: Option<&'a [u8]>,
@@ -79,10 +79,7 @@ impl Job<'_> {
             memory_per_node: self.mebibytes_per_node.map(Bytes::from_mebibytes),
             memory_per_cpu: self.mebibytes_per_cpu.map(Bytes::from_mebibytes),
             exclusive: self.exclusive,
-            time_limit: minutes.map(|minutes| match minutes {
-                INFINITE => Seconds(f64::INFINITY),
-                _ => Seconds(f64::from(minutes) * 60.0),
-            }),
+            time_limit: minutes.map(|minutes| Seconds(f64::from(minutes) * 60.0)),
             partitions: partitions
                 .iter()
                 .flat_map(|list| list.split(','))

@@ -97,6 +97,7 @@ impl<'a> Fields<'a> {
         };
         Some(Job {
             user_id: self.number("user_id")?,
+            is_native: false,
             script: self.text("script"),
             work_dir: self.text("work_dir"),
             profile: self.text("profile"),

@@ -106,6 +106,7 @@ unsafe fn read<'a>(job: &'a job_desc_msg_t, profile: Option<&'a [u8]>) -> Job<'a
     let memory = (job.pn_min_memory != NO_VAL64).then_some(job.pn_min_memory);
     Job {
         user_id: job.user_id,
+        is_native: true,
         script: text(&job.script),
         work_dir: text(&job.work_dir),
         profile,

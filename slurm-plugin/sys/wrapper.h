@@ -1,4 +1,5 @@
 #include <slurm/slurm.h>
+#include <slurm/slurmdb.h>
 #include <slurm/spank.h>
 
 /* bindgen drops macros that call other macros and mistypes the rest, so they become constants. */
@@ -6,6 +7,7 @@ static const uint32_t DAGFIT_SLURM_VERSION = SLURM_VERSION_NUMBER;
 static const uint16_t DAGFIT_NO_VAL16 = NO_VAL16;
 static const uint32_t DAGFIT_NO_VAL = NO_VAL;
 static const uint16_t DAGFIT_SHOW_ALL = SHOW_ALL;
+static const uint32_t DAGFIT_ASK_FOR_QOS = ASSOC_MGR_INFO_FLAG_QOS;
 static const uint32_t DAGFIT_DIST_BASE = SLURM_DIST_STATE_BASE;
 static const uint32_t DAGFIT_DIST_ARBITRARY = SLURM_DIST_ARBITRARY;
 

@@ -3,13 +3,16 @@
 //! A profile is made with the user's rights, so the user can forge one. [`Profile::decode`] makes
 //! sure that even a forged one is cheap to use, and can only lead to a valid, smaller request.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::decide::Cause;
 use crate::policy::Directives;
 use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
-use crate::units::{Nodes, Slots};
+use crate::site::{Partition, Qos};
+use crate::units::Slots;
 
 /// The profile's name among the variables that SPANK sends with a job.
 pub const VARIABLE: &str = "DAGFIT_PROFILE";
@@ -35,10 +38,16 @@ pub struct Profile {
     /// The least size at which the runner works.
     pub at_least: Slots,
     pub curves: Vec<Curve>,
-    /// The partitions that have a `MinNodes`, as slurmctld told `sbatch`. It cannot be asked from
-    /// inside job_submit, and a site need not have a description.
     #[serde(skip_serializing_if = "is_default")]
-    pub min_nodes: Vec<(String, Nodes)>,
+    pub live: Minimums,
+}
+
+/// The partitions and QOS that have a minimum, as slurmctld told `sbatch`. It cannot be asked from
+/// inside job_submit, and a site need not have a description.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Minimums {
+    pub partitions: Vec<Partition>,
+    pub qos: Vec<Qos>,
 }
 
 /// Why the request must stay as it is.
@@ -62,7 +71,7 @@ pub struct Curve {
 pub struct Seal(u64);
 
 impl Seal {
-    pub fn of(script: &[u8], work_dir: &[u8]) -> Self {
+    pub fn of(script: &[u8], work_dir: &Path) -> Self {
         let mix = |hash: u64, word: u64| {
             (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
         };
@@ -71,7 +80,8 @@ impl Seal {
             let words = words.iter().map(|&word| u64::from_le_bytes(word));
             words.chain(rest.iter().map(|&b| b.into())).chain([bytes.len() as u64]).fold(hash, mix)
         };
-        Self([script, work_dir].into_iter().fold(0, absorb))
+        let folders = work_dir.components().map(|folder| folder.as_os_str().as_encoded_bytes());
+        Self(folders.chain([script]).fold(0, absorb))
     }
 }
 
@@ -111,11 +121,13 @@ impl Profile {
             Some(other) => return Err(refuse(&format!("has version {other}, not {VERSION}"))),
             None => return Err(refuse("is damaged")),
         }
-        if parts.next().and_then(|hex| u64::from_str_radix(hex, 16).ok()) != Some(seal.0) {
-            return Err(refuse("was made for another script or folder"));
-        }
+        let sealed = parts.next().and_then(|hex| u64::from_str_radix(hex, 16).ok());
         let parsed = serde_json::from_str::<Self>(parts.next().unwrap_or_default());
         let mut profile = parsed.map_err(|_| refuse("is damaged"))?;
+        // A planner that failed may never have learnt the folder.
+        if sealed != Some(seal.0) && profile.veto.is_none() {
+            return Err(refuse("was made for another script or folder"));
+        }
         if !profile.curves.iter().all(|curve| profile.admits(&curve.forecast)) {
             return Err(refuse("holds an impossible curve"));
         }

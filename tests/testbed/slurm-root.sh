@@ -22,7 +22,8 @@ get() {
     work=$(mktemp -d "$root.XXXXXX")
     trap 'rm -rf "$work"' EXIT
     use_suite "$suite" "$work"
-    "${apt[@]}" install -y --download-only --no-install-recommends slurmctld slurmd slurm-client libslurm-dev
+    "${apt[@]}" install -y --download-only --no-install-recommends \
+        slurmctld slurmd slurmdbd slurm-client libslurm-dev
     mkdir -m 755 "$work/root"
     # Of Slurm's dependencies only the libraries are wanted: the programs stay this system's.
     for deb in "$work"/cache/archives/{slurm,lib,zlib}*.deb; do

@@ -4,7 +4,9 @@
 
 #![allow(unsafe_code)]
 
-#[allow(non_camel_case_types, non_upper_case_globals, non_snake_case, clippy::all)]
+pub mod accounting;
+#[allow(non_camel_case_types, non_upper_case_globals, non_snake_case)]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
 mod bindings {
     include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
 }

@@ -35,19 +35,6 @@ pub unsafe fn bytes(field: &*mut c_char) -> Option<&[u8]> {
     bytes.filter(|bytes| !bytes.is_empty())
 }
 
-/// Copies a string, and frees it.
-///
-/// # Safety
-/// `string` is null or an unshared string from Slurm's allocator.
-pub unsafe fn take(string: *mut c_char) -> Option<Vec<u8>> {
-    // SAFETY: as the caller promises.
-    unsafe {
-        let copy = bytes(&string).map(<[u8]>::to_vec);
-        free(string);
-        copy
-    }
-}
-
 /// Replaces a string field.
 ///
 /// # Safety
@@ -101,9 +88,11 @@ impl<'a> Environment<'a> {
         tail.rotate_left(1);
         *self.count -= 1;
         // SAFETY: the entry is a string of Slurm's, and has just left the list.
-        let mut value = unsafe { take(entry) }?;
-        value.drain(..=name.len());
-        Some(value)
+        unsafe {
+            let value = bytes(&entry).map(|entry| entry[name.len() + 1..].to_vec());
+            free(entry);
+            value
+        }
     }
 
     pub fn set(&mut self, name: &str, value: &str) {

@@ -15,7 +15,8 @@ pub(crate) fn time_limit(
 ) -> Option<Seconds> {
     let default_in = |name: &String| {
         let partition = site.partition(name)?;
-        let of_qos = possible_qos(site, partition.qos.as_deref(), qos).filter_map(|q| q.max_time);
+        let of_qos =
+            possible_qos(&site.qos, partition.qos.as_deref(), qos).filter_map(|q| q.max_time);
         Some(of_qos.fold(partition.time_for_unstated()?.0, |least, time| least.min(time.0)))
     };
     request.time_limit.or_else(|| {
@@ -26,14 +27,14 @@ pub(crate) fn time_limit(
 
 /// The partition's QOS and the job's. A job that names none may have any as its default.
 fn possible_qos<'a>(
-    site: &'a Site,
+    all: &'a [Qos],
     of_partition: Option<&'a str>,
     of_job: Option<&'a str>,
 ) -> impl Iterator<Item = &'a Qos> {
     let binds = move |qos: &&Qos| {
         of_partition == Some(&qos.name) || of_job.is_none_or(|name| name == qos.name)
     };
-    site.qos.iter().filter(binds)
+    all.iter().filter(binds)
 }
 
 /// The least size that meets the minimums of `qos`.
@@ -57,14 +58,16 @@ impl Case<'_> {
     /// The least size that the runner and every one of `partitions` accept.
     pub(super) fn least_size(&self, layout: &Layout, partitions: &[String]) -> Slots {
         let Self { site, profile, request, .. } = *self;
-        let may_run_in = |name: &String| partitions.is_empty() || partitions.contains(name);
-        let described = site.partitions.iter().filter(|partition| may_run_in(&partition.name));
-        let reported = profile.min_nodes.iter().filter(|(name, _)| may_run_in(name));
-        let min_nodes = described.clone().filter_map(|partition| partition.min_nodes);
-        let min_nodes = min_nodes.chain(reported.map(|&(_, nodes): &(_, Nodes)| nodes));
+        let known = site.partitions.iter().chain(&profile.live.partitions);
+        let known = known.filter(|found| partitions.is_empty() || partitions.contains(&found.name));
+        let min_nodes = known.clone().filter_map(|partition| partition.min_nodes);
 
-        let own_qos = described.map(|partition| partition.qos.as_deref()).chain([None]);
-        let qos = own_qos.flat_map(|own| possible_qos(site, own, self.who.qos.as_deref()));
+        let own_qos = known.map(|partition| partition.qos.as_deref()).chain([None]);
+        let qos = own_qos.flat_map(|own| {
+            [&site.qos, &profile.live.qos]
+                .map(|all| possible_qos(all, own, self.who.qos.as_deref()))
+        });
+        let qos = qos.flatten();
         (min_nodes.filter(|&nodes| nodes > Nodes(1)).map(|nodes| layout.size_on(nodes)))
             .chain(qos.map(|qos| size_for_qos(qos, layout, request)))
             // A minimum that the request itself misses is not one that the job will run under.

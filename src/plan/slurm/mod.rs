@@ -13,8 +13,7 @@ use crate::read::{Submission, Target};
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
 use crate::schedule::dispatch::Order;
-use crate::units::Nodes;
-use crate::wire::profile::{Profile, Veto};
+use crate::wire::profile::{Minimums, Profile, Veto};
 
 use runner::Allocation;
 use search::Search;
@@ -29,7 +28,7 @@ pub(super) fn plan(
         Target::Slurm { request, .. } => request,
         _ => &no_request,
     };
-    let profile = profile(planner, submission, estimate, Vec::new());
+    let profile = profile(planner, submission, estimate, Minimums::default());
     let ruling = decide(setting(planner), request, &profile);
     let order = submission.workflow.as_ref().map(Order::first_come);
     Plan { forecast: ruling.forecast, order, ..ruling.decision.into() }
@@ -40,13 +39,12 @@ fn setting(planner: &Planner) -> Setting<'_> {
     Setting { policy, site, requester, now: *now }
 }
 
-/// All that slurmctld needs to know of a submission. `min_nodes` is what the live partitions
-/// demand, beyond what the site description says.
+/// All that slurmctld needs to know of a submission. `live` adds to the site description.
 pub fn profile(
     planner: &Planner,
     submission: &Submission,
     estimate: Option<&Estimate>,
-    min_nodes: Vec<(String, Nodes)>,
+    live: Minimums,
 ) -> Profile {
     let obstacle = submission.obstacle.as_ref().map(|obstacle| Veto {
         advice: obstacle.advice.clone(),
@@ -57,7 +55,7 @@ pub fn profile(
         wishes: submission.directives.clone(),
         tasks: submission.workflow.as_ref().map(|workflow| workflow.task_count() as u64),
         veto: obstacle.or(timed_out.map(|why| Veto::new(Cause::TimedOut, why))),
-        min_nodes,
+        live,
         ..Profile::default()
     };
     if let Err(veto) = simulate(&mut profile, planner, submission, estimate) {
@@ -83,7 +81,7 @@ fn simulate(
     let allocation = Allocation::new(*farm, layout, request, workflow)?;
     if workflow.task_count() > 0 {
         let search = Search { planner, submission, workflow, estimate, request, layout };
-        profile.curves = search.curves(allocation, &profile.min_nodes);
+        profile.curves = search.curves(allocation, &profile.live);
         profile.at_least = allocation.least_size();
         profile.layout = Some(layout);
     }

@@ -14,7 +14,7 @@ use crate::read::Submission;
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
 use crate::units::{Nodes, Seconds, Slots};
-use crate::wire::profile::Curve;
+use crate::wire::profile::{Curve, Minimums};
 use crate::workflow::Workflow;
 
 pub(super) struct Search<'a> {
@@ -28,13 +28,13 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// One curve for each shape of node on which the workflow can finish.
-    pub fn curves(&self, allocation: Allocation<'a>, min_nodes: &[(String, Nodes)]) -> Vec<Curve> {
+    pub fn curves(&self, allocation: Allocation<'a>, live: &Minimums) -> Vec<Curve> {
         let terms = self.terms();
         let curve = |(allocation, classes): (Allocation<'_>, Vec<String>)| {
             let setup = |size| allocation.setup(size);
             let question = Question {
                 step: self.layout.step(),
-                minimums: self.minimums(allocation.least_size(), min_nodes),
+                minimums: self.minimums(allocation.least_size(), live),
                 time_limits: self.time_limits(),
                 any_runtimes: self.estimate.runtimes.source == RuntimeSource::Shape
                     || self.request.time_limit.is_none(),
@@ -100,19 +100,19 @@ impl<'a> Search<'a> {
         let (margin, speeds) = (1.0 + policy.keys().slurm.time_margin.0, self.speeds());
         let scaled = |limit: Seconds| speeds.iter().map(move |speed| limit * (speed / margin));
         let is_real = self.estimate.runtimes.source != RuntimeSource::Shape;
-        limits.into_iter().filter(|limit| is_real && limit.0.is_finite()).flat_map(scaled).collect()
+        limits.into_iter().filter(|_| is_real).flat_map(scaled).collect()
     }
 
     /// The sizes at which a partition or a QOS starts, or the fast nodes run out.
-    fn minimums(&self, of_runner: Slots, min_nodes: &[(String, Nodes)]) -> Vec<Slots> {
+    fn minimums(&self, of_runner: Slots, live: &Minimums) -> Vec<Slots> {
         let Planner { policy, site, .. } = self.planner;
-        let described = site.partitions.iter().filter_map(|partition| partition.min_nodes);
-        let mut nodes: Vec<_> =
-            described.chain(min_nodes.iter().map(|&(_, nodes)| nodes)).collect();
+        let partitions = site.partitions.iter().chain(&live.partitions);
+        let mut nodes: Vec<_> = partitions.filter_map(|partition| partition.min_nodes).collect();
         if policy.keys().slurm.constraint == Steering::Require {
             nodes.extend(self.nodes_above_each_speed());
         }
-        let of_qos = site.qos.iter().map(|qos| size_for_qos(qos, &self.layout, self.request));
+        let qos = site.qos.iter().chain(&live.qos);
+        let of_qos = qos.map(|qos| size_for_qos(qos, &self.layout, self.request));
         let sizes = nodes.into_iter().map(|nodes| self.layout.size_on(nodes)).chain(of_qos);
         distinct(sizes.chain([of_runner]).filter(|&size| size > self.layout.step()))
     }

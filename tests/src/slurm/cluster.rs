@@ -21,6 +21,7 @@ pub struct ClusterBuilder {
     per_class: u32,
     cpus: u32,
     runs_jobs: bool,
+    accounting: bool,
     job_submit: Option<&'static str>,
     spank: bool,
 }
@@ -56,6 +57,11 @@ impl ClusterBuilder {
         Self { runs_jobs: false, ..self }
     }
 
+    /// Also starts slurmdbd. Users then need an association, from `sacctmgr`.
+    pub fn with_accounting(self) -> Self {
+        Self { accounting: true, ..self }
+    }
+
     pub fn without_plugins(self) -> Self {
         Self { job_submit: None, spank: false, ..self }
     }
@@ -89,6 +95,7 @@ impl ClusterBuilder {
             .env("EXTRA_CONF", self.conf.join("\n"))
             .env("PER_CLASS", self.per_class.to_string())
             .env("CPUS", self.cpus.to_string())
+            .env("ACCOUNTING", if self.accounting { "yes" } else { "no" })
             .env("SLURMD", if self.runs_jobs { "yes" } else { "no" })
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -118,6 +125,7 @@ impl Cluster {
             per_class: 8,
             cpus: 2,
             runs_jobs: true,
+            accounting: false,
             job_submit: Some("dagfit"),
             spank: true,
         }

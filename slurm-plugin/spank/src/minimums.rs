@@ -1,0 +1,94 @@
+//! Asks slurmctld for the least that its partitions and QOS accept.
+//!
+//! A job below such a minimum is refused or waits for ever, and a site need not have described it.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_char;
+use std::ptr::null_mut;
+
+use dagfit::site::{Partition, Qos};
+use dagfit::units::{Bytes, Cores, Nodes};
+use dagfit::wire::profile::Minimums;
+use dagfit_slurm_sys as sys;
+
+/// The numbers that Slurm gives its built-in trackable resources.
+const CPUS: u32 = 1;
+const MEMORY: u32 = 2;
+const NODES: u32 = 4;
+/// The numbers of GPUs, licences and the like start here.
+const FIRST_OF_THE_SITES_OWN: u32 = 1000;
+
+/// Only what has a minimum is listed. `None` if slurmctld does not answer.
+pub fn ask() -> Option<Minimums> {
+    let (qos, mut partitions) = (qos()?, partitions()?);
+    let has_minimum = |name: &String| qos.iter().any(|qos| qos.name == *name);
+    partitions
+        .retain(|found| found.min_nodes.is_some() || found.qos.as_ref().is_some_and(has_minimum));
+    Some(Minimums { partitions, qos })
+}
+
+/// # Safety
+/// `field` is null or a C string.
+unsafe fn text(field: &*mut c_char) -> Option<String> {
+    // SAFETY: as the caller promises.
+    Some(String::from_utf8_lossy(unsafe { sys::memory::bytes(field) }?).into_owned())
+}
+
+fn partitions() -> Option<Vec<Partition>> {
+    let mut answer = null_mut();
+    // SAFETY: on success `answer` points to `record_count` partitions, until it is freed.
+    unsafe {
+        (sys::slurm_load_partitions(0, &mut answer, sys::DAGFIT_SHOW_ALL) == 0).then_some(())?;
+        let list = answer.as_ref()?;
+        let read = |index| {
+            let found = &*list.partition_array.add(index);
+            Partition {
+                name: text(&found.name).unwrap_or_default(),
+                min_nodes: (found.min_nodes > 1).then_some(Nodes(found.min_nodes)),
+                qos: text(&found.qos_char),
+                ..Partition::default()
+            }
+        };
+        let partitions = (0..list.record_count as usize).map(read).collect();
+        sys::slurm_free_partition_info_msg(answer);
+        Some(partitions)
+    }
+}
+
+fn qos() -> Option<Vec<Qos>> {
+    let flags = sys::DAGFIT_ASK_FOR_QOS;
+    let mut question = sys::assoc_mgr_info_request_msg_t { flags, ..Default::default() };
+    let (mut answer, mut found) = (null_mut(), Vec::new());
+    // SAFETY: on success `answer` holds null or a list of QOS records, until it is freed.
+    unsafe {
+        (sys::slurm_load_assoc_mgr_info(&mut question, &mut answer) == 0).then_some(())?;
+        if let Some(list) = answer.as_ref().map(|answer| answer.qos_list).filter(|l| !l.is_null()) {
+            let cursor = sys::slurm_list_iterator_create(list);
+            while let Some(qos) =
+                sys::slurm_list_next(cursor).cast::<sys::slurmdb_qos_rec_t>().as_ref()
+            {
+                found.extend(text(&qos.name).zip(text(&qos.min_tres_pj)).map(with_minimums));
+            }
+            sys::slurm_list_iterator_destroy(cursor);
+        }
+        sys::slurm_free_assoc_mgr_info_msg(answer);
+    }
+    Some(found)
+}
+
+/// `MinTRESPerJob` comes as `1=16,4=2`: resources by their numbers.
+fn with_minimums((name, resources): (String, String)) -> Qos {
+    let mut qos = Qos { name, ..Qos::default() };
+    let pairs = resources.split(',').filter_map(|pair| pair.split_once('='));
+    for (resource, least) in pairs.filter_map(|(a, b)| a.parse().ok().zip(b.parse::<u32>().ok())) {
+        match resource {
+            CPUS => qos.min_cores = Some(Cores(least)),
+            MEMORY => qos.min_memory = Some(Bytes::from_mebibytes(least.into())),
+            NODES => qos.min_nodes = Some(Nodes(least)),
+            FIRST_OF_THE_SITES_OWN.. => qos.min_gpus = Some(least),
+            _ => {}
+        }
+    }
+    qos
+}

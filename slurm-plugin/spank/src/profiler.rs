@@ -1,0 +1,94 @@
+//! From the command line of `sbatch` to a profile.
+
+use std::path::Path;
+use std::{env, fs};
+
+use dagfit::decide::Cause;
+use dagfit::estimate::{self, Sources};
+use dagfit::policy::Mode;
+use dagfit::read::script::{self, Invocation, Script};
+use dagfit::read::{Submission, Target};
+use dagfit::source::Source;
+use dagfit::wire::profile::{Minimums, Profile, Seal, Veto};
+use dagfit::{Planner, Policy, plan, sandbox};
+
+use crate::minimums;
+
+/// Slurm's default `max_script_size`.
+const MAX_SCRIPT_BYTES: u64 = 4 << 20;
+/// What sbatch puts before the command of `--wrap`.
+const WRAP_HEADER: &str = "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n";
+
+/// The encoded profile. `None` for an ordinary job, which must not pay for a fork.
+pub fn profile(policy: Option<&Path>) -> Option<String> {
+    let words: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into()).collect();
+    // salloc calls the same hook.
+    let (_, words) = words.split_first().filter(|(program, _)| program.contains("sbatch"))?;
+    let directory = env::current_dir().ok()?;
+    let (invocation, script) =
+        Invocation::of_command(words, &directory, Invocation::here().environment);
+    let text = text_of(&script).filter(|text| script::may_hold_workflow(text))?;
+
+    let policy = open_policy(policy)?;
+    let vetoed = |veto| Profile::from(veto).encode(Seal::of(&text, &directory));
+    let answer = sandbox::run(sandbox::Limits::of(&policy), || {
+        let source = match &script {
+            Script::File(path) => Source::from_bytes(path, &text),
+            _ => Script::source_of_wrapped(&String::from_utf8_lossy(&text[WRAP_HEADER.len()..])),
+        };
+        let encoded =
+            script::read(&source, &invocation).map_err(bad_input).and_then(|submission| {
+                let seal = Seal::of(&text, work_dir(&submission).unwrap_or(&directory));
+                Ok(study(&submission, policy)?.encode(seal))
+            });
+        encoded.unwrap_or_else(vetoed).into_bytes()
+    });
+    match answer {
+        Ok(bytes) => String::from_utf8(bytes).ok(),
+        Err(failure) => Some(vetoed(Veto::new(Cause::Fault, failure))),
+    }
+}
+
+/// The script as sbatch has just read it. A pipe has nothing left to give, and is not touched.
+fn text_of(script: &Script) -> Option<Vec<u8>> {
+    match script {
+        Script::Wrapped(command) => Some(format!("{WRAP_HEADER}{command}\n").into()),
+        Script::File(path) => {
+            let is_plain = |file: &fs::Metadata| file.is_file() && file.len() <= MAX_SCRIPT_BYTES;
+            fs::metadata(path).ok().filter(is_plain).and_then(|_| fs::read(path).ok())
+        }
+        Script::StandardInput => None,
+    }
+}
+
+/// `None` if dagfit is off. In place of a broken policy the defaults steer the search, since
+/// slurmctld may still hold a good one to decide with.
+fn open_policy(named: Option<&Path>) -> Option<Policy> {
+    let path = named.map_or_else(dagfit::policy::slurm::policy_path, Path::to_owned);
+    let policy =
+        Policy::open(&path).inspect_err(|error| log::debug!("{error}")).unwrap_or_default();
+    (policy.keys().mode != Mode::Off && !Policy::stop_file(&path).exists()).then_some(policy)
+}
+
+fn work_dir(submission: &Submission) -> Option<&Path> {
+    match &submission.target {
+        Target::Slurm { request, .. } => request.directory.as_deref(),
+        _ => None,
+    }
+}
+
+fn bad_input(error: dagfit::Error) -> Veto {
+    Veto::new(Cause::BadInput, error)
+}
+
+fn study(submission: &Submission, policy: Policy) -> Result<Profile, Veto> {
+    let planner = Planner::new(policy).map_err(|error| Veto::new(Cause::Fault, error))?;
+    let sources = Sources::open(submission, &planner.policy, &planner.lookup).map_err(bad_input)?;
+    let estimate = submission.workflow.as_ref().map(|flow| estimate::runtimes(flow, &sources));
+    let unanswered = || Veto::new(Cause::Fault, "slurmctld did not tell its limits");
+    let live = match submission.obstacle {
+        None => minimums::ask().ok_or_else(unanswered)?,
+        Some(_) => Minimums::default(),
+    };
+    Ok(plan::slurm::profile(&planner, submission, estimate.as_ref(), live))
+}
