@@ -1,4 +1,6 @@
 //! The generators, training and experiments of Huang's dissertation.
 
+pub mod curve;
 pub mod export;
 pub mod generate;
+pub mod train;
