@@ -6,7 +6,7 @@ use std::path::Path;
 use super::DagFacts;
 use super::doubt::Doubts;
 use super::files::Files;
-use super::submit::{Cluster, Fault, FaultKind};
+use super::submit::{Cluster, Fault, FaultKind, Requirements};
 use super::text::quoted;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
 use crate::workflow::{BuildError, Builder, Gate, Throttle, ThrottleId, Vertex, VertexId};
@@ -137,7 +137,14 @@ impl<'a, 'f> Assembly<'a, 'f> {
         self.facts.has_subdags |= cluster.traits.runs_dagman;
     }
 
-    pub fn finish(self, path: &Path, format: Format) -> Result<Submission> {
+    pub fn finish(
+        mut self,
+        path: &Path,
+        format: Format,
+        requirements: &Requirements,
+    ) -> Result<Submission> {
+        self.facts.has_own_requirements = requirements.any;
+        self.facts.requirements = requirements.shared().map(str::to_owned);
         let submission = match self.unknown {
             Some(obstacle) => Submission::unknown(path, format, obstacle),
             None => {

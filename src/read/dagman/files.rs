@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// How often DAG files may be entered. Splices that each name two more would otherwise take
 /// exponential time without declaring a single node.
-const MAX_OPENINGS: u32 = 200_000;
+const MAX_OPENINGS: u32 = 100_000;
 
 /// A larger script is most likely a compiled program.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
@@ -39,8 +39,9 @@ impl<'a> Files<'a> {
     pub fn open(&mut self, path: &Path) -> Result<Source> {
         let source = match self.memory {
             None => Source::open(path),
-            Some(sources) => (sources.iter().find(|source| source.path() == path).cloned())
-                .ok_or_else(|| Error::in_file(path, "no such file")),
+            Some(sources) => {
+                find(sources, path).cloned().ok_or_else(|| Error::in_file(path, "no such file"))
+            }
         };
         self.misses += u32::from(source.is_err());
         source
@@ -68,10 +69,7 @@ impl<'a> Files<'a> {
     fn size(&self, path: &Path) -> Option<u64> {
         match self.memory {
             None => path.metadata().ok().map(|metadata| metadata.len()),
-            Some(sources) => {
-                let source = sources.iter().find(|source| source.path() == path)?;
-                Some(source.text().len() as u64)
-            }
+            Some(sources) => find(sources, path).map(|source| source.text().len() as u64),
         }
     }
 
@@ -149,6 +147,10 @@ impl<'a> Files<'a> {
     pub fn environment(&self) -> fn(&str) -> Option<String> {
         if self.memory.is_some() { |_| None } else { |name| std::env::var(name).ok() }
     }
+}
+
+fn find<'a>(sources: &'a [Source], path: &Path) -> Option<&'a Source> {
+    sources.iter().find(|source| source.path().as_os_str() == path)
 }
 
 /// Whether a part of `path` starts with a dot where the pattern's part does not.

@@ -44,5 +44,9 @@ pub(super) fn read(source: &Source, directory: &Path, files: &mut Files) -> Resu
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     assembly.jobs(&name, cluster, None).map_err(|error| Error::in_file(path, error))?;
     let user_limit = cluster.max_materialize.map(Slots);
-    Ok(Submission { user_limit, directives, ..assembly.finish(path, Format::Submit)? })
+    Ok(Submission {
+        user_limit,
+        directives,
+        ..assembly.finish(path, Format::Submit, &submitter.requirements)?
+    })
 }

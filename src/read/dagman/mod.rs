@@ -42,6 +42,10 @@ pub struct DagFacts {
     pub has_parallel_jobs: bool,
     /// Whether any job names concurrency limits of its own.
     pub has_concurrency_limits: bool,
+    /// Whether any pool job has `requirements` or asks for GPUs, and so may not fit every machine.
+    pub has_own_requirements: bool,
+    /// The `requirements` expression, expanded, if every pool job has the same one.
+    pub requirements: Option<String>,
     /// The `DAGNodeName` of each SERVICE and PROVISIONER node, those of sub-DAGs included.
     pub service_nodes: Vec<String>,
     /// The user's own limit on idle jobs, from the command line or a `CONFIG` file.

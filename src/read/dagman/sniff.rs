@@ -10,8 +10,11 @@ const STRANGE_LINES: usize = 8;
 
 /// Whether the file starts as a DAG file does.
 pub fn is_dag(source: &Source) -> bool {
-    let (mut strange, mut has_work) = (0, false);
+    let (mut strange, mut has_work, mut is_continued) = (0, false, false);
     for line in Lines::new(source.text()).filter(|line| !is_comment(line)) {
+        if std::mem::replace(&mut is_continued, line.ends_with('\\')) {
+            continue;
+        }
         let (word, rest) = first_word(line);
         let keyword = Keyword::of(word).filter(|_| !rest.starts_with(['=', ':', '-', '(']));
         let mut words = Words(rest);

@@ -1,11 +1,11 @@
 //! A DAG and its external sub-DAGs, as one workflow.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use super::Invocation;
 use super::assembly::{Assembly, Span};
-use super::files::{Files, unreadable};
+use super::files::{Files, unreadable, with_suffix};
 use super::load::{Loaded, load};
 use super::nodes::add_dag;
 use super::submit::Submitter;
@@ -58,8 +58,15 @@ pub(super) fn read(
     facts.max_idle = config.max_idle.map(Slots);
     // MaxJobs counts nodes, so it bounds the jobs only where each node is one.
     let user_limit = config.max_jobs.filter(|_| !facts.has_many_job_nodes && !facts.has_subdags);
-    let submission = tree.assembly.finish(&path, Format::Dagman)?;
-    Ok(Submission { raw: Some(raw), user_limit: user_limit.map(Slots), directives, ..submission })
+    let logs = tree.logs();
+    let submission = tree.assembly.finish(&path, Format::Dagman, &tree.submitter.requirements)?;
+    Ok(Submission {
+        raw: Some(raw),
+        user_limit: user_limit.map(Slots),
+        directives,
+        logs,
+        ..submission
+    })
 }
 
 struct Tree<'a, 'f> {
@@ -84,6 +91,13 @@ impl Tree<'_, '_> {
         Ok(())
     }
 
+    /// The event logs that earlier runs of the sub-DAGs have left.
+    fn logs(&self) -> Vec<PathBuf> {
+        let files: BTreeSet<_> = self.read[1..].iter().map(|(file, _)| file).collect();
+        let logs = files.into_iter().map(|file| with_suffix(file, ".nodes.log"));
+        logs.filter(|log| self.assembly.files.exists(log)).collect()
+    }
+
     fn add_subdag(&mut self, subdag: Subdag, outer: usize) -> Result<()> {
         let Subdag { directory, file, surroundings, place } = subdag;
         let at_node = |cause: String| Error::at(&place.0, place.1, cause);
@@ -93,7 +107,7 @@ impl Tree<'_, '_> {
             return Err(at_node(format!("sub-DAGs nest deeper than the limit of {MAX_NESTING}")));
         }
         // This is how DAGMan's users write a loop; a script ends it.
-        if chain.any(|position| self.read[position].0 == path) {
+        if chain.any(|position| self.read[position].0.as_os_str() == path) {
             let reason = at_node(format!("{} starts itself again", path.display()));
             self.assembly.cannot_count(ObstacleKind::UnknownCount, &reason);
             return Ok(());

@@ -133,7 +133,8 @@ impl Parser {
         if self.current().depth == 0 || name.starts_with('+') {
             return Ok(self.dag.categories.intern(name).0);
         }
-        let name = format!("{}{name}", self.current().prefix);
+        let prefix = &self.current().prefix;
+        let name = format!("{}{name}", prefix.strip_suffix(&self.numbering).unwrap_or(prefix));
         Ok(self.dag.categories.intern(&name).0)
     }
 

@@ -65,7 +65,7 @@ impl Parser {
         }
         words.end()?;
         let path = directory.join(&*file);
-        let prefix = format!("{}+", self.dag.names.get(id));
+        let prefix = format!("{}+{}", self.dag.names.get(id), self.numbering);
         let scope = self.open_scope(prefix, directory, self.current().depth + 1);
         self.dag.nodes[id as usize].body = Body::Splice(scope);
         Ok(Nested { path, splice: Some(scope) })

@@ -32,7 +32,7 @@ pub type ScopeId = u32;
 
 #[derive(Default)]
 pub struct Dag {
-    /// What DAGMan calls each node and splice: `SPLICE+NODE`, or `0.NODE` among several files.
+    /// DAGMan's names for nodes and splices: `SPLICE+NODE`; among several files, `0.SPLICE+0.NODE`.
     pub names: Names,
     pub nodes: Vec<Node>,
     /// The nodes in the order of their declaration, without the splices.

@@ -22,6 +22,8 @@ pub struct Parser {
     pub(super) scope: ScopeId,
     /// Counts the settings, so that the last can win.
     pub(super) order: u32,
+    /// What stands before each name where DAGMan runs several files: `0.`, `1.`, ...
+    pub(super) numbering: String,
     pub(super) has_final: bool,
     pub(super) in_rescue_file: bool,
     /// The scopes that have ended, so each splice before the scope that names it.
@@ -54,6 +56,7 @@ impl Parser {
             place: Place::default(),
             scope: 0,
             order: 0,
+            numbering: String::new(),
             has_final: false,
             in_rescue_file: false,
             closed: Vec::new(),
@@ -75,6 +78,7 @@ impl Parser {
         files: &mut Files,
     ) -> Result<()> {
         files.enter(outermost).map_err(|cause| outermost.error(1, cause))?;
+        self.numbering.clone_from(&prefix);
         let scope = self.open_scope(prefix, directory.to_owned(), 0);
         let opening = self.open(outermost.path(), scope);
         let position = Position::default();
@@ -162,7 +166,10 @@ impl Parser {
         files: &mut Files,
     ) -> Result<Frame, String> {
         let Nested { path, splice } = nested;
-        if stack.iter().any(|frame| self.dag.openings[frame.opening as usize].path == path) {
+        if stack
+            .iter()
+            .any(|frame| self.dag.openings[frame.opening as usize].path.as_os_str() == path)
+        {
             return Err(format!("{} includes or splices itself", path.display()));
         }
         if stack.len() > MAX_NESTING {

@@ -33,6 +33,8 @@ keys! {
     PRIORITY = "priority",
     REQUEST_CPUS = "request_cpus",
     REQUEST_MEMORY = "request_memory",
+    REQUEST_GPUS = "request_gpus",
+    REQUIREMENTS = "requirements",
     RUNTIME = "my.dagfitruntime",
     PEGASUS_RUNTIME = "my.pegasus_job_runtime",
     MAX_MATERIALIZE = "max_materialize",
@@ -50,11 +52,13 @@ keys! {
 }
 
 /// Other names for the same setting.
-const ALIASES: [(&str, Key); 12] = [
+const ALIASES: [(&str, Key); 14] = [
     ("requestcpus", Key::REQUEST_CPUS),
     ("my.requestcpus", Key::REQUEST_CPUS),
     ("requestmemory", Key::REQUEST_MEMORY),
     ("my.requestmemory", Key::REQUEST_MEMORY),
+    ("requestgpus", Key::REQUEST_GPUS),
+    ("my.requestgpus", Key::REQUEST_GPUS),
     ("prio", Key::PRIORITY),
     ("concurrency_limits_expr", Key::CONCURRENCY_LIMITS),
     ("my.concurrencylimits", Key::CONCURRENCY_LIMITS),

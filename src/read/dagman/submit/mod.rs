@@ -8,6 +8,7 @@ mod functions;
 mod job;
 mod macros;
 mod queue;
+mod requirements;
 mod run;
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ pub use description::Description;
 pub use expression::evaluate;
 pub use job::Traits;
 pub use macros::{Key, Macros};
+pub use requirements::Requirements;
 pub use run::{Context, Submitter};
 
 /// The jobs that one submission of a description makes.

@@ -10,7 +10,9 @@ use super::condition::{Branch, Conditionals};
 use super::description::Statement;
 use super::expression::evaluate;
 use super::queue::{Queue, fields};
-use super::{Cluster, Description, Fault, FaultKind, Gap, Input, Key, Macros, Traits, job};
+use super::{
+    Cluster, Description, Fault, FaultKind, Gap, Input, Key, Macros, Requirements, Traits, job,
+};
 use crate::Error;
 use crate::limits::MAX_NESTING;
 use crate::read::dagman::files::{Files, unreadable};
@@ -39,6 +41,7 @@ pub struct Submitter {
     pub macros: Macros,
     /// The result of the last [`Submitter::submit`].
     pub cluster: Cluster,
+    pub requirements: Requirements,
     included: HashMap<PathBuf, Rc<Description>>,
     /// The files that the current submission has included or looked for.
     includes: Vec<Input>,
@@ -57,6 +60,7 @@ impl Submitter {
         Self {
             macros: Macros::new(files.environment()),
             cluster: Cluster::default(),
+            requirements: Requirements::default(),
             included: HashMap::default(),
             includes: Vec::new(),
             queued: 0,
@@ -242,6 +246,9 @@ impl Submitter {
             self.macros.saw_per_job = false;
             let traits = &mut self.cluster.traits;
             let vertex = job::vertex(&mut self.macros, context.priority, traits, context.builder)?;
+            if vertex.needs_host {
+                self.requirements.note(&mut self.macros)?;
+            }
             let count = if self.macros.saw_per_job { 1 } else { end - self.queued };
             self.cluster.jobs.push((vertex, count));
             self.queued += count;
