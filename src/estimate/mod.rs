@@ -23,7 +23,7 @@ use crate::units::{Bytes, Fraction, Seconds};
 use crate::wire::snapshot::{QueueWait, Run};
 use crate::workflow::{VertexId, Workflow};
 
-use crate::read::log::{Record, base_name};
+use crate::read::log::{ARRAY_MARK, Record, base_name};
 use matching::{Group, Past};
 use model::Model;
 use scenarios::Belief;
@@ -173,6 +173,9 @@ fn past_runs<'a>(sources: &'a Sources, hinted: Option<&'a Run>) -> Vec<Past<'a>>
         source: RuntimeSource::History,
         is_same_workflow: sources.names.contains(&run.workflow),
     });
+    // A job name with a line break can forge an array in another user's name in Slurm's jobcomp
+    // file. Arrays are never shrunk, so their times serve for nothing but the array itself.
+    let learned = learned.filter(|p| p.is_same_workflow || !p.run.workflow.ends_with(ARRAY_MARK));
     let hinted = hinted.map(own(RuntimeSource::Hints));
     earlier.map(own(RuntimeSource::EarlierRun)).chain(learned).chain(hinted).collect()
 }

@@ -115,9 +115,10 @@ fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
     }
     if let Target::Slurm { request, .. } = &submission.target {
         let here = std::env::current_dir().unwrap_or_default();
+        let mark = if request.array.is_some() { log::ARRAY_MARK } else { "" };
         for job in request.job_name.iter() {
             let folders = [Path::new(""), &folder, &here];
-            names.extend(folders.map(|folder| log::slurm_workflow(folder, job)));
+            names.extend(folders.map(|folder| log::slurm_workflow(folder, job) + mark));
         }
     }
     names.push(file);

@@ -52,12 +52,15 @@ pub fn opens(first: &str, head: &str) -> bool {
 #[derive(Default)]
 pub struct History {
     values: [Option<String>; ATTRIBUTES.len()],
+    /// Whether each ad ends in a `***` line, as in the schedd's own file.
+    has_banners: bool,
 }
 
 impl Parser for History {
     fn line(&mut self, line: &str) -> Parsed {
         if line.trim().is_empty() || line.starts_with("***") {
-            return self.end();
+            let next = Self { has_banners: line.starts_with("***"), ..Self::default() };
+            return std::mem::replace(self, next).record();
         }
         let Some((name, value)) = line.split_once(" = ") else { return Ok(None) };
         if let Some(index) = ATTRIBUTES.iter().position(|known| known.eq_ignore_ascii_case(name)) {
@@ -66,8 +69,9 @@ impl Parser for History {
         Ok(None)
     }
 
+    /// An ad that lacks its banner is still being written.
     fn end(&mut self) -> Parsed {
-        std::mem::take(self).record()
+        if self.has_banners { Ok(None) } else { self.record() }
     }
 }
 

@@ -30,7 +30,7 @@ use crate::{Error, Result};
 
 pub use condor_history::ATTRIBUTES as CONDOR_ATTRIBUTES;
 pub use record::{Allocation, Outcome, Record, base_name};
-pub use slurm_job::slurm_workflow;
+pub use slurm_job::{ARRAY_MARK, slurm_workflow};
 
 /// How much of a log decides its format: more than one job ad with a large environment.
 const HEAD_BYTES: u64 = 256 << 10;

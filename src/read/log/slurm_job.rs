@@ -5,6 +5,9 @@ use std::path::Path;
 use super::{Allocation, Outcome, Parsed, Record, time};
 use crate::units::{Nodes, Seconds};
 
+/// Ends the [`Record::workflow`] of a job array.
+pub const ARRAY_MARK: &str = "[]";
+
 #[derive(Default)]
 pub struct SlurmJob<'a> {
     pub id: &'a str,
@@ -62,6 +65,7 @@ impl SlurmJob<'_> {
         let attempt = |id| format!("{id} {}", self.state);
         Ok(Some(match self.array {
             Some((array, index)) => Record {
+                workflow: format!("{}{ARRAY_MARK}", job.workflow),
                 run: array.to_owned(),
                 task: format!("{}_{index}", self.name),
                 attempt: attempt(array),
