@@ -102,7 +102,9 @@ impl Job<'_> {
     pub fn changes(&self, edits: Edits) -> Vec<Change> {
         let mut changes = Vec::new();
         if let Some((from, to)) = edits.resize {
-            if let Some(Nodes(nodes)) = to.nodes {
+            if let Some(Nodes(nodes)) = to.nodes.filter(|_| to.nodes > from.nodes) {
+                changes.extend([Change::MinNodes(nodes), Change::MaxNodes(nodes)]);
+            } else if let Some(Nodes(nodes)) = to.nodes {
                 changes.extend(self.min_nodes.map(|least| Change::MinNodes(least.min(nodes))));
                 changes.extend(self.max_nodes.map(|_| Change::MaxNodes(nodes)));
             }

@@ -35,6 +35,12 @@ pub enum Cause {
     MaxSlots,
     SystemMinimum,
     TimeLimit,
+    /// The job's own performance model chose its nodes.
+    Molded,
+    /// Only the partition was chosen.
+    Broker,
+    /// Only the priority was set.
+    Urgency,
 
     Off,
     Exempt,

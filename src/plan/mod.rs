@@ -1,5 +1,6 @@
 //! Runs the stages in order: the one entry point of the command, the plugins and the C ABI.
 
+mod bids;
 mod generic;
 pub mod htcondor;
 mod requester;
@@ -14,6 +15,7 @@ use crate::policy::{Policy, Requester, Terms};
 use crate::predict::Forecast;
 use crate::read::{self, Submission, Target};
 use crate::schedule::dispatch::Order;
+use crate::select::broker::Auction;
 use crate::site::{Site, UnixTime};
 use crate::workflow::Workflow;
 
@@ -45,6 +47,9 @@ pub struct Planner {
     /// Whether to simulate sizes all along the curve, for showing it.
     #[doc(hidden)]
     pub whole_curve: bool,
+    /// Whether to work out the bids that change nothing.
+    #[doc(hidden)]
+    pub shows_bids: bool,
     #[doc(hidden)]
     pub pool: htcondor::Pool,
     ideal: bool,
@@ -59,11 +64,13 @@ pub struct Plan {
     pub order: Option<Order>,
     /// The changes in the form that the HTCondor hook applies.
     pub htcondor: Option<crate::decide::htcondor::Changes>,
+    /// What each partition or pool bids, if there are several.
+    pub auction: Option<Auction>,
 }
 
 impl From<Decision> for Plan {
     fn from(decision: Decision) -> Self {
-        Self { decision, forecast: None, order: None, htcondor: None }
+        Self { decision, forecast: None, order: None, htcondor: None, auction: None }
     }
 }
 
@@ -87,6 +94,7 @@ impl Planner {
             lookup: Lookup::default(),
             now: UnixTime::now(),
             whole_curve: false,
+            shows_bids: false,
             pool: htcondor::Pool::default(),
             ideal: false,
         })
@@ -151,10 +159,13 @@ impl Planner {
             }
             Some((workflow, estimate)) => {
                 let case = Case { planner: self, submission, workflow, estimate, terms };
-                match &submission.target {
+                let plan = match &submission.target {
                     Target::Htcondor(facts) if !self.ideal => htcondor::plan(case, facts),
                     _ => generic::plan(case),
-                }
+                };
+                // Only people read these bids, so a submission does not wait for them.
+                let is_shown = self.shows_bids && !self.ideal;
+                Plan { auction: is_shown.then(|| bids::of(case, &plan)).flatten(), ..plan }
             }
         };
         if let Some(veto) = veto {

@@ -3,9 +3,13 @@
 use std::ops::RangeInclusive;
 
 use crate::policy::selection::Broker;
+use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
 use crate::site::{Need, NodeClass, Partition, Place, Site};
 use crate::units::{Bytes, Cores, Seconds, Slots};
+
+/// The QOS of a job that names none, unless its association says otherwise.
+const DEFAULT_QOS: &str = "normal";
 
 /// A job, in the terms that both batch systems share.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +23,7 @@ pub struct Job<'a> {
     /// Whether the job holds its machines whole, and so pays for them whole.
     pub exclusive: bool,
     /// The size of one slot.
+    pub tasks: Slots,
     pub cores: Cores,
     pub memory: Option<Bytes>,
     /// The input and results that travel between storage and the machines.
@@ -28,28 +33,27 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// A Slurm job. Its slots are nodes if it states nodes or tasks per node, and tasks otherwise.
-    pub fn slurm(request: &'a SlurmRequest) -> Self {
-        let spread = request.nodes.zip(request.tasks).map(|(n, t)| t.0.div_ceil(n.0.max(1)));
-        let tasks = request.tasks_per_node.map(|tasks| tasks.0).or(spread).unwrap_or(1);
-        let cores =
-            tasks.max(1).saturating_mul(request.cpus_per_task.map_or(1, |cpus| cpus.0.max(1)));
-        let by_cpu = request.memory_per_cpu.map(|each| Bytes(each.0.saturating_mul(cores.into())));
+    /// A Slurm job. Its slots are nodes if its layout fixes their number, and tasks otherwise.
+    pub fn slurm(request: &'a SlurmRequest, layout: &Layout) -> Self {
+        let tasks = layout.fullest_node().unwrap_or(Slots(1));
+        let ties = [&request.constraint, &request.pinned_by, &request.narrowed_by];
         Self {
             partitions: &request.partitions,
-            qos: request.qos.as_deref(),
+            qos: Some(request.qos.as_deref().unwrap_or(DEFAULT_QOS)),
             time_limit: request.time_limit,
-            packed: request.nodes.is_none() && request.tasks_per_node.is_none(),
+            packed: layout.nodes.is_none(),
             exclusive: request.exclusive,
-            cores: Cores(cores),
-            memory: request.memory_per_node.or(by_cpu),
+            tasks,
+            cores: layout.cores_of(tasks),
+            // Zero asks for all that the node has, and so must not give way to a default.
+            memory: layout.memory_of(tasks, request).or(request.memory_per_node),
             data: Bytes(0),
-            tied: request.constraint.is_some() || request.pinned_by.is_some(),
+            tied: ties.into_iter().any(Option::is_some),
         }
     }
 
-    /// The jobs of an HTCondor workflow, each of this size.
-    pub fn htcondor(cores: Cores, memory: Option<Bytes>) -> Self {
+    /// Tasks of this size, of which a machine takes as many as fit.
+    pub fn packed(cores: Cores, memory: Option<Bytes>) -> Self {
         Self { packed: true, cores, memory, ..Self::default() }
     }
 
@@ -160,9 +164,12 @@ mod tests {
             ..SlurmRequest::default()
         };
         let nodes = SlurmRequest { nodes: Some(Nodes(4)), ..tasks.clone() };
-        let shape = |job: Job<'_>| (job.packed, job.cores.0, job.memory.unwrap().0);
-        assert_eq!(shape(Job::slurm(&tasks)), (true, 2, 20));
-        assert_eq!(shape(Job::slurm(&nodes)), (false, 8, 80));
+        let shape = |request: &SlurmRequest| {
+            let job = Job::slurm(request, &Layout::of(request).unwrap());
+            (job.packed, job.cores.0, job.memory.unwrap().0)
+        };
+        assert_eq!(shape(&tasks), (true, 2, 20));
+        assert_eq!(shape(&nodes), (false, 8, 80));
     }
 
     #[test]

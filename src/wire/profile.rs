@@ -1,7 +1,8 @@
 //! What the SPANK plugin tells slurmctld about a job.
 //!
 //! A profile is made with the user's rights, so the user can forge one. [`Profile::decode`] makes
-//! sure that even a forged one is cheap to use, and can only lead to a valid, smaller request.
+//! sure that even a forged one is cheap to use, and can only lead to a valid request: a smaller
+//! one, or one that the user could have had by declaring a model.
 
 use std::path::Path;
 
@@ -11,8 +12,9 @@ use crate::decide::Cause;
 use crate::policy::Directives;
 use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
+use crate::select::mold::Mold;
 use crate::site::{Partition, Qos};
-use crate::units::Slots;
+use crate::units::{Bytes, Fraction, Slots};
 
 /// The profile's name among the variables that SPANK sends with a job.
 pub const VARIABLE: &str = "DAGFIT_PROFILE";
@@ -40,6 +42,15 @@ pub struct Profile {
     pub curves: Vec<Curve>,
     #[serde(skip_serializing_if = "is_default")]
     pub live: Minimums,
+    /// The nodes that the job's own model chose. [`Mold::accept`] checks them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mold: Option<Mold>,
+    /// The share of the workflow's past attempts that failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failure: Fraction,
+    /// What the workflow moves to and from storage.
+    #[serde(skip_serializing_if = "is_default")]
+    pub data: Bytes,
 }
 
 /// The partitions and QOS that have a minimum, as slurmctld told `sbatch`. It cannot be asked from

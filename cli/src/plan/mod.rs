@@ -31,10 +31,20 @@ pub struct Args {
     json: bool,
 }
 
+/// What `--json` prints.
+#[derive(serde::Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    decision: &'a dagfit::Decision,
+    #[serde(flatten)]
+    auction: Option<&'a dagfit::select::broker::Auction>,
+}
+
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
         let (mut planner, submission) = self.options.open()?;
         planner.whole_curve = !self.json || self.plot.is_some();
+        planner.shows_bids = true;
         let plan = planner.plan_submission(&submission)?;
         plan.decision.warnings.iter().for_each(output::warn);
         if let Some(path) = &self.order_file {
@@ -44,7 +54,10 @@ impl Args {
             write(path, &plot::svg(&self.options.file, &plan)?)?;
         }
         if self.json {
-            return output::json(&plan.decision);
+            return output::json(&Answer {
+                decision: &plan.decision,
+                auction: plan.auction.as_ref(),
+            });
         }
         Ok(terminal::print(&mut io::stdout().lock(), &self.options.file, &submission, &plan)?)
     }

@@ -34,6 +34,7 @@ pub fn print(
     }
     writeln!(out, "\n")?;
     summary(out, decision)?;
+    plan.auction.iter().try_for_each(|bids| writeln!(out, "\n{}", printable(bids)))?;
     match plan.forecast.as_ref().zip(decision.slots) {
         Some((forecast, chosen)) if forecast.baseline.slots > Slots(1) => {
             curve(out, forecast, chosen)

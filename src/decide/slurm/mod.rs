@@ -6,12 +6,14 @@ mod array;
 mod fit;
 mod ladder;
 mod limits;
+mod selection;
 
 use crate::decide::{Cause, Decision};
 use crate::policy::{Policy, Requester, Terms};
 use crate::predict::Forecast;
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
+use crate::select::broker::Auction;
 use crate::site::{Site, UnixTime};
 use crate::wire::profile::{Profile, Veto};
 
@@ -39,6 +41,8 @@ pub struct Ruling {
     pub forecast: Option<Forecast>,
     /// Whether the user is to be told of a rewrite.
     pub notify: bool,
+    /// The partitions' bids, if there was a choice.
+    pub auction: Option<Auction>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -82,12 +86,13 @@ pub fn decide(setting: Setting<'_>, request: &SlurmRequest, profile: &Profile) -
     let array = request.array.as_deref().map(|indices| array::throttle(case, indices));
     let veto = Decision::excused(terms, profile.tasks)
         .or_else(|| case.veto().filter(|_| array.is_none()).map(|veto| case.leave(veto)));
-    match (array.unwrap_or_else(|| case.size()), veto) {
+    let sized = match (array.unwrap_or_else(|| case.size()), veto) {
         (ruling, None) => Ruling { notify: terms.notify, ..ruling },
         (Ruling { decision, forecast, .. }, Some(veto)) => {
             Ruling { forecast, ..decision.overruled_by(veto).into() }
         }
-    }
+    };
+    selection::refine(case, sized)
 }
 
 impl Setting<'_> {
@@ -186,6 +191,6 @@ impl Ruling {
 
 impl From<Decision> for Ruling {
     fn from(decision: Decision) -> Self {
-        Self { decision, edits: Edits::default(), forecast: None, notify: false }
+        Self { decision, edits: Edits::default(), forecast: None, notify: false, auction: None }
     }
 }

@@ -62,7 +62,12 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
         ..preferences(case, facts, slots.unwrap_or(forecast.baseline.slots), &decision)
     };
     changes.report_in(&mut decision);
-    Plan { decision, forecast: Some(forecast), order: Some(order), htcondor: Some(changes) }
+    Plan {
+        forecast: Some(forecast),
+        order: Some(order),
+        htcondor: Some(changes),
+        ..decision.into()
+    }
 }
 
 /// Why no cap can be set, if none can.

@@ -4,6 +4,7 @@
 
 mod runner;
 mod search;
+mod selection;
 
 use super::{Plan, Planner};
 use crate::decide::Cause;
@@ -31,7 +32,7 @@ pub(super) fn plan(
     let profile = profile(planner, submission, estimate, Minimums::default());
     let ruling = decide(setting(planner), request, &profile);
     let order = submission.workflow.as_ref().map(Order::first_come);
-    Plan { forecast: ruling.forecast, order, ..ruling.decision.into() }
+    Plan { forecast: ruling.forecast, order, auction: ruling.auction, ..ruling.decision.into() }
 }
 
 fn setting(planner: &Planner) -> Setting<'_> {
@@ -61,6 +62,7 @@ pub fn profile(
     if let Err(veto) = simulate(&mut profile, planner, submission, estimate) {
         profile.veto.get_or_insert(veto);
     }
+    selection::add(&mut profile, planner, submission, estimate);
     profile
 }
 

@@ -100,13 +100,14 @@ impl<'a> Venue<'a> {
     /// slowest, the dearest and the worst connected.
     pub(super) fn bid(
         &self,
+        venue: &str,
         job: &Job<'_>,
         broker: &Broker,
-        run: impl Fn(&Room) -> Option<Run>,
+        run: impl Fn(&Room<'_>) -> Option<Run>,
     ) -> Result<Offer, NoOffer> {
         let slowest = self.stock.iter().try_fold(f64::INFINITY, |low, s| Some(low.min(s.speed?)));
         let speed = slowest.ok_or(NoOffer::UnknownSpeed)?;
-        let room = Room { speed, slots: self.slots.clone(), time_limit: self.time_limit };
+        let room = Room { venue, speed, slots: self.slots.clone(), time_limit: self.time_limit };
         let sane = |time: Seconds| time.0.is_finite() && time.0 >= 0.0;
         let run = run(&room).filter(|run| sane(run.expected) && sane(run.time_needed));
         let run = run.ok_or(NoOffer::UnknownRuntime)?;

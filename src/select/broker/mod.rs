@@ -8,7 +8,8 @@ pub(super) mod local;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::json;
 
 use super::Job;
 use crate::policy::selection::Broker;
@@ -20,7 +21,8 @@ pub use central::Criterion;
 
 /// What a local broker can give a job.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Room {
+pub struct Room<'a> {
+    pub venue: &'a str,
     /// The speed of the slowest machine that the job could land on.
     pub speed: f64,
     pub slots: RangeInclusive<Slots>,
@@ -37,7 +39,7 @@ pub struct Run {
 }
 
 /// A local broker's time and cost: the terms of the paper's equation 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Offer {
     pub slots: Slots,
     /// The longer of the time to prepare the job and the wait for machines.
@@ -48,8 +50,7 @@ pub struct Offer {
 }
 
 /// Why a local broker makes no offer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NoOffer {
     Unknown,
     Closed,
@@ -77,7 +78,7 @@ pub struct Auction {
     pub outcome: Result<Award, NoAward>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Award {
     pub venue: String,
     pub offer: Offer,
@@ -106,12 +107,12 @@ pub fn auction(
     terms: &Terms,
     job: &Job<'_>,
     now: UnixTime,
-    run: impl Fn(&Room) -> Option<Run>,
+    run: impl Fn(&Room<'_>) -> Option<Run>,
 ) -> Auction {
     let venues = local::venues(site, broker, job);
     let bid = |(name, venue): (&str, Result<local::Venue<'_>, NoOffer>)| Bid {
         venue: name.to_owned(),
-        offer: venue.and_then(|venue| venue.bid(job, broker, &run)),
+        offer: venue.and_then(|venue| venue.bid(name, job, broker, &run)),
     };
     let mut bids: Vec<_> = venues.into_iter().map(bid).collect();
     central::withdraw_too_slow(&mut bids, terms.max_user_slowdown);
@@ -129,6 +130,26 @@ impl Offer {
     /// From submission until the results are back.
     pub fn turnaround(&self) -> Seconds {
         self.wait + self.delivery + self.run
+    }
+}
+
+impl Serialize for Auction {
+    /// The keys `bids` and `best_bid` of `dagfit plan --json`.
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let bid = |Bid { venue, offer }: &Bid| match offer {
+            Ok(offer) => json!({
+                "bidder": venue,
+                "size": offer.slots,
+                "wait_seconds": offer.wait,
+                "delivery_seconds": offer.delivery,
+                "run_seconds": offer.run,
+                "cost": offer.cost,
+            }),
+            Err(why) => json!({ "bidder": venue, "refusal": why.to_string() }),
+        };
+        let bids: Vec<_> = self.bids.iter().map(bid).collect();
+        let best = self.outcome.as_ref().ok().map(|award| &award.venue);
+        json!({ "bids": bids, "best_bid": best }).serialize(serializer)
     }
 }
 

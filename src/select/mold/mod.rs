@@ -16,7 +16,7 @@ use super::broker::local::Venue;
 use crate::policy::Terms;
 use crate::policy::selection::Broker;
 use crate::site::{Site, UnixTime};
-use crate::units::{Nodes, Seconds};
+use crate::units::{Nodes, Seconds, Slots};
 
 pub use accept::Molded;
 pub use propose::{propose, strips_for};
@@ -97,8 +97,9 @@ impl<'a> Setting<'a> {
             venue.stock.retain(|stock| unrated || stock.speed.is_some());
         }
         let (least, most) = venue.slots.into_inner();
-        venue.slots =
-            least.max(self.terms.min_slots)..=most.min(self.terms.max_slots.unwrap_or(most));
+        let (Terms { min_slots, max_slots, .. }, tasks) = (self.terms, self.job.tasks.0.max(1));
+        let at_most = max_slots.map_or(most, |slots| most.min(Slots(slots.0 / tasks)));
+        venue.slots = least.max(Slots(min_slots.0.div_ceil(tasks)))..=at_most;
         Ok(venue)
     }
 }

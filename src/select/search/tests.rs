@@ -97,11 +97,12 @@ proptest! {
 
 #[test]
 fn a_workflow_gets_the_fast_machines_that_it_can_keep_busy() {
-    use crate::schedule::dispatch::{Dispatcher, Hosts, Order};
+    use crate::schedule::dispatch::{Order, Setup};
+    use crate::units::{Nodes, Slots};
     let seconds = [10.0, 40.0, 40.0, 40.0];
     let workflow = &crate::testing::workflow(&seconds, &[(0, 1), (0, 2), (0, 3)]);
-    let (order, dispatcher) = (&Order::first_come(workflow), Dispatcher::IDEAL);
-    let farm = Simulated { workflow, seconds: &seconds, order, dispatcher, host: Hosts::single(1) };
+    let (order, setup) = (&Order::first_come(workflow), &|Nodes(count)| Setup::ideal(Slots(count)));
+    let farm = Simulated { workflow, seconds: &seconds, order, setup };
     let grid = grid(vec![machines(8, 1.0, None, 0), machines(8, 2.0, None, 0)]);
     let found = search(&grid, &farm, &farm).unwrap();
     assert_eq!((found.group, found.time), (vec![Member { kind: 1, count: 3 }], Seconds(25.0)));
