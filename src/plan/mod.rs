@@ -12,7 +12,8 @@ use crate::Result;
 use crate::decide::{Cause, Decision};
 use crate::estimate::{self, Estimate, Lookup, Sources};
 use crate::policy::{Policy, Requester, Terms};
-use crate::predict::Forecast;
+use crate::predict::model::Model;
+use crate::predict::{self, Forecast, Question};
 use crate::read::{self, Submission, Target};
 use crate::schedule::dispatch::Order;
 use crate::select::broker::Auction;
@@ -37,6 +38,8 @@ pub struct Planner {
     pub policy: Policy,
     #[doc(hidden)]
     pub site: Site,
+    #[doc(hidden)]
+    pub model: Model,
     #[doc(hidden)]
     pub requester: Requester,
     #[doc(hidden)]
@@ -87,8 +90,10 @@ pub struct Case<'a> {
 impl Planner {
     /// Opens the site description and the model that `policy` names.
     pub fn new(policy: Policy) -> Result<Self> {
+        let model_file = policy.keys().model_file.as_ref().map(|path| policy.resolve(path));
         Ok(Self {
             site: policy.site()?,
+            model: Model::open(model_file.as_deref())?,
             requester: current_requester(&policy),
             policy,
             lookup: Lookup::default(),
@@ -174,29 +179,21 @@ impl Planner {
         }
         plan
     }
-}
 
-impl Planner {
-    /// Answers a question about a workflow, starting from this planner's size model.
+    /// Answers a question about a workflow, starting from this planner's models.
     #[doc(hidden)]
     pub fn forecast(
         &self,
         workflow: &Workflow,
         estimate: &Estimate,
-        question: &crate::predict::Question<'_>,
+        question: &Question<'_>,
     ) -> Option<Forecast> {
-        crate::predict::forecast(workflow, &estimate.runtimes, question, &MeanLevel)
-    }
-}
-
-struct MeanLevel;
-
-impl crate::predict::Proposer for MeanLevel {
-    fn hosts(&self, c: &crate::workflow::Characteristics, _: crate::units::Fraction) -> u32 {
-        (c.tasks / u64::from(c.levels.max(1))) as u32
-    }
-
-    fn prefers_priorities(&self, _: &crate::workflow::Characteristics) -> bool {
-        true
+        let heterogeneity = (question.setup)(question.step).pool.heterogeneity();
+        predict::forecast(
+            workflow,
+            &estimate.runtimes,
+            question,
+            &self.model.proposer(heterogeneity),
+        )
     }
 }

@@ -92,6 +92,8 @@ pub struct Keys {
     pub audit_dir: PathBuf,
     pub site_file: Option<PathBuf>,
     pub model_file: Option<PathBuf>,
+    /// The submit machine's speed against the hosts', for the size model (Huang V.7).
+    pub scr: Option<f64>,
     pub history: history::History,
     pub htcondor: htcondor::Htcondor,
     pub slurm: slurm::Slurm,
@@ -134,6 +136,7 @@ impl Default for Keys {
             audit_dir: "/var/log/dagfit".into(),
             site_file: None,
             model_file: None,
+            scr: None,
             history: Default::default(),
             htcondor: Default::default(),
             slurm: Default::default(),

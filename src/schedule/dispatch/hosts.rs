@@ -70,6 +70,18 @@ impl Pool {
         Self { groups: vec![hosts], cap: None }
     }
 
+    /// The coefficient of variation of the hosts' speeds (Huang V.4).
+    pub fn heterogeneity(&self) -> f64 {
+        let total = |of: &dyn Fn(f64) -> f64| -> f64 {
+            self.groups.iter().map(|hosts| f64::from(hosts.count) * of(hosts.speed)).sum()
+        };
+        let hosts = total(&|_| 1.0);
+        let mean = total(&|speed| speed) / hosts;
+        let spread = (total(&|speed| (speed - mean).powi(2)) / hosts).sqrt() / mean;
+        // Rounding must not make equal hosts look unequal.
+        if spread > 1e-9 { spread } else { 0.0 }
+    }
+
     /// How many tasks of this demand, or of any smaller ones, are sure to run at once.
     pub fn holds(&self, demand: Demand) -> Slots {
         let of_group = |hosts: &Hosts| u64::from(hosts.count).saturating_mul(hosts.holds(demand));
