@@ -20,8 +20,8 @@ use crate::{Error, Result};
 pub struct Survey {
     /// The first runner, and its line.
     pub runner: Option<(u32, Found)>,
-    /// The first step that uses the whole allocation, and is no known runner.
-    pub whole_step: Option<Obstacle>,
+    /// The first two steps that use the whole allocation, and are no known runner.
+    pub whole_steps: Vec<Obstacle>,
     /// The first program that is told the allocation's size or reaches its nodes by other means.
     pub spreader: Option<Obstacle>,
     /// The first thing that pins the size whatever the user declares.
@@ -35,8 +35,6 @@ pub struct Survey {
     steps: Steps,
     workers: Option<(u32, Result<Farm, Obstacle>)>,
     awaits_workers: bool,
-    /// The programs that have been looked into, so that a loop reads each once.
-    inspected: HashSet<(u32, String)>,
 }
 
 impl Survey {
@@ -65,9 +63,10 @@ impl Survey {
         if job.request.has_dependency {
             shell.disk().write_anything("the job that this one depends on".into());
         }
+        let inspected = &mut HashSet::default();
         while let Some(call) = shell.next_call().map_err(located)? {
             let (request, shell, call) = (&job.request, &mut shell, &call);
-            self.examine(&mut Scene { script, request, shell, call, doubt: None })?;
+            self.examine(&mut Scene { script, request, shell, call, doubt: None, inspected })?;
         }
         Ok(())
     }
@@ -92,13 +91,8 @@ impl Survey {
                 self.awaits_workers |= self.runner.is_none();
                 self.recognise(scene, |scene| makeflow::recognise(scene, words))?;
             }
-            "parallel"
-                if self.runner.is_none() && self.steps.line.is_none()
-                    || !parallel::is_local(scene, words) =>
-            {
-                self.recognise(scene, |scene| parallel::recognise(scene, words))?;
-            }
-            "parallel" => {}
+            "parallel" if self.has_farm() && parallel::is_local(scene, words) => {}
+            "parallel" => self.recognise(scene, |scene| parallel::recognise(scene, words))?,
             "paramrun" => self.recognise(scene, launcher::recognise)?,
             _ if disbatch::is_program(name) => {
                 self.recognise(scene, |scene| disbatch::recognise(scene, words))?;
@@ -122,6 +116,10 @@ impl Survey {
         Ok(())
     }
 
+    fn has_farm(&self) -> bool {
+        self.runner.is_some() || self.steps.line.is_some()
+    }
+
     fn step(&mut self, scene: &mut Scene, step: &Step) -> Result<()> {
         let name = marks::shown(step.program());
         match step.copies {
@@ -140,19 +138,19 @@ impl Survey {
             "{} starts {name} as a parallel step, which may need every task",
             step.launcher
         );
-        let obstacle = scene.obstacle(ObstacleKind::Rigid, what);
-        self.whole_step.get_or_insert(obstacle);
+        self.whole_steps.push(scene.obstacle(ObstacleKind::Rigid, what));
+        self.whole_steps.truncate(2);
         Ok(())
     }
 
-    fn other(&mut self, scene: &Scene, words: &[String]) {
-        let Some(program) = words.first() else { return };
+    fn other(&mut self, scene: &mut Scene, words: &[String]) {
+        if words.is_empty() || self.spreader.is_some() {
+            return;
+        }
         if !effects::is_named(words) {
             let what = format!("what `{}` runs is not known", marks::shown(&words.join(" ")));
-            self.spreader.get_or_insert_with(|| scene.not_understood(what));
-        } else if self.spreader.is_none()
-            && self.inspected.insert((scene.call.line, program.clone()))
-        {
+            self.spreader = Some(scene.not_understood(what));
+        } else {
             self.spreader = scene.uses_allocation(words);
         }
     }
@@ -160,19 +158,14 @@ impl Survey {
     fn recognise(
         &mut self,
         scene: &mut Scene,
-        recogniser: impl FnOnce(&mut Scene) -> Result<Found, Halt>,
+        recogniser: impl FnOnce(&mut Scene) -> Result<Found>,
     ) -> Result<()> {
         let (script, call) = (scene.script, scene.call);
         if self.runner.is_some() {
             self.second_runner(script, call.line);
             return Ok(());
         }
-        let mut found = match recogniser(scene) {
-            Ok(found) => found,
-            Err(Halt::Obstacle(obstacle)) => Found::unknown(script, obstacle),
-            // The file on disk may be a leftover that the job replaces.
-            Err(Halt::Error(error)) => Found::unknown(script, scene.doubt.take().ok_or(error)?),
-        };
+        let mut found = recogniser(scene)?;
         found.object(scene.doubt.take());
         let what = "whether or how often this line runs is known only once the job does";
         found.object((!call.is_certain).then(|| scene.not_understood(what)));
@@ -213,8 +206,9 @@ impl Survey {
                     at(*line, "srun starts no workers for makeflow").advising(makeflow::ADVICE),
                 ));
             }
-            (None, Some((line, _))) => {
-                self.whole_step.get_or_insert(at(line, "the workers' manager is not makeflow"));
+            (None, Some((line, farm))) => {
+                self.whole_steps.insert(0, at(line, "the workers' manager is not makeflow"));
+                self.fixed = self.fixed.take().or(farm.err());
             }
             (None, None) => {}
         }

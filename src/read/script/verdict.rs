@@ -1,6 +1,6 @@
 //! From what a script holds to whether its job may be resized.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::program::task_name;
 use super::runner::{Found, declared, disbatch};
@@ -63,29 +63,33 @@ fn array_tasks(name: &str, array: &Array) -> Result<Workflow, BuildError> {
 fn single_job(job: &Job, directives: &Directives) -> Result<Found> {
     let script = job.source.path();
     let declared = directives.workflow.as_ref().map(|file| declared_path(job, file));
-    let survey = survey(job, declared.clone())?;
-    let Survey { runner, whole_step, spreader, fixed, fault, watch, .. } = survey;
-    let runner = runner.map(|(_, found)| found);
-    let mut found = match (runner, declared) {
-        // The declared file says what the tasks are; a runner that is known still says how they run.
+    let Survey { runner, whole_steps, spreader, fixed, fault, watch, .. } =
+        survey(job, declared.clone())?;
+    let mut whole_steps = whole_steps.into_iter();
+    let mut found = match (runner.map(|(_, found)| found), declared) {
+        // The declared file says what the tasks are. A known runner still says how they run;
+        // otherwise the first parallel step is the runner.
         (runner, Some(path)) => {
-            let farm = runner.as_ref().and_then(|found| found.farm);
+            let (farm, rigid) = runner.map_or((None, None), |found| (found.farm, found.rigid));
             let own = Farm::new(Runner::Declared, Packing::OnePerTask);
             let mut found = Found::new(declared::read(&path)?, Ok(farm.unwrap_or(own)));
-            let stands = |obstacle: &Obstacle| matches!(obstacle.kind, ObstacleKind::Rigid);
-            let has_runner = runner.is_some();
-            found.object(runner.and_then(|found| found.submission.obstacle).filter(stands));
-            found.object(whole_step.filter(|_| has_runner).or(watch.obstacle(script)));
+            let further_step = whole_steps.nth(usize::from(farm.is_none()));
+            found.object(rigid.or(further_step).or(watch.obstacle(script)));
             found
         }
         (Some(mut found), None) => {
-            found.object(whole_step.or(spreader));
+            found.object(whole_steps.next().or(spreader));
             found
         }
         (None, None) => match fault.clone() {
-            Some(fault) => Found::unknown(script, fault),
-            None if directives.model.is_some() => one_task(job, None)?,
-            None => one_task(job, Some(whole_step.or(spreader).unwrap_or_else(|| ordinary(job))))?,
+            Some(fault) if may_hold_workflow(job.source.text().as_bytes()) => {
+                Found::unknown(script, fault)
+            }
+            _ if directives.model.is_some() => one_task(job, None)?,
+            fault => {
+                let obstacle = whole_steps.next().or(spreader).or(fault);
+                one_task(job, Some(obstacle.unwrap_or_else(|| ordinary(job))))?
+            }
         },
     };
     found.object(fixed.or(fault));
@@ -114,7 +118,7 @@ pub fn survey(job: &Job, declared: Option<PathBuf>) -> Result<Survey> {
 }
 
 /// The file is named from where the job starts, or else from the script's folder.
-fn declared_path(job: &Job, file: &std::path::Path) -> PathBuf {
+fn declared_path(job: &Job, file: &Path) -> PathBuf {
     let (from_job, beside) = (job.directory().join(file), job.source.folder().join(file));
     if !from_job.exists() && beside.exists() { beside } else { from_job }
 }
@@ -128,8 +132,6 @@ fn one_task(job: &Job, obstacle: Option<Obstacle>) -> Result<Found> {
     let script = job.source.path();
     let workflow = tasklist::independent([(1, &*job.script_name())]);
     let workflow = workflow.map_err(|why| Error::in_file(script, why))?;
-    Ok(Found {
-        submission: Submission { obstacle, ..Submission::of(script, Format::Sbatch, workflow) },
-        farm: None,
-    })
+    let submission = Submission::of(script, Format::Sbatch, workflow);
+    Ok(Found::without_farm(Submission { obstacle, ..submission }))
 }

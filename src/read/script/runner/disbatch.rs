@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::{Found, Halt, Scene};
+use crate::Error;
 use crate::read::script::options::{Options, Placement};
 use crate::read::script::shell::{Stream, marks};
 use crate::read::script::{logs, tasklist};
@@ -22,8 +23,14 @@ pub fn is_program(name: &str) -> bool {
     matches!(name, "disBatch" | "disbatch" | "disBatch.py")
 }
 
-pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
+pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
     let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    let tasks = tasks(scene, &options);
+    let farm = packing(scene, &options).map(|packing| Farm::new(Runner::Disbatch, packing));
+    Ok(Found::new(scene.counted(tasks)?, farm))
+}
+
+fn tasks(scene: &mut Scene, options: &Options) -> Result<Submission, Halt> {
     if let Some(option) = options.unknown.first() {
         let what = format!("disBatch's {} is not followed", marks::shown(option));
         return Err(scene.not_understood(what).into());
@@ -41,10 +48,8 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
     let prefix = scene.resolve(options.value("prefix").unwrap_or(""));
     let logs = prefix.map(|prefix| status_files(prefix, source.path())).unwrap_or_default();
     let submission = Submission::of(source.path(), Format::Sbatch, workflow);
-    let farm = packing(scene, &options).map(|packing| Farm::new(Runner::Disbatch, packing));
-    let mut found = Found::new(Submission { warnings, logs, ..submission }, farm);
-    found.object(scene.tasks_use_allocation(source.text().lines()));
-    Ok(found)
+    let obstacle = scene.tasks_use_allocation(source.text().lines());
+    Ok(Submission { obstacle, warnings, logs, ..submission })
 }
 
 fn status_files(prefix: PathBuf, list: &Path) -> Vec<PathBuf> {
@@ -57,7 +62,9 @@ fn status_files(prefix: PathBuf, list: &Path) -> Vec<PathBuf> {
 fn finished_tasks(status: &Source, retries_failures: bool) -> impl Iterator<Item = u64> {
     status.text().lines().filter_map(move |line| {
         let mut fields = line.split('\t');
-        let (id, code) = (fields.nth(1)?.trim().parse().ok()?, fields.nth(4)?.trim());
+        // The commands that run on every node are numbered apart from the tasks.
+        fields.next().filter(|flags| !flags.contains('P'))?;
+        let (id, code) = (fields.next()?.trim().parse().ok()?, fields.nth(4)?.trim());
         (code == "0" || !retries_failures).then_some(id)
     })
 }

@@ -1,12 +1,18 @@
 //! TACC launcher: `paramrun` works through the lines of `$LAUNCHER_JOB_FILE`.
 
 use super::{Found, Halt, Scene};
+use crate::Error;
 use crate::read::script::shell::marks::{self, NODES, TASKS};
 use crate::read::script::tasklist;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
 use crate::request::slurm::{Farm, Packing, Runner};
 
-pub fn recognise(scene: &mut Scene) -> Result<Found, Halt> {
+pub fn recognise(scene: &mut Scene) -> Result<Found, Error> {
+    let tasks = tasks(scene);
+    Ok(Found::new(scene.counted(tasks)?, farm(scene)))
+}
+
+fn tasks(scene: &mut Scene) -> Result<Submission, Halt> {
     let file = scene.variable("CONTROL_FILE").or(scene.variable("LAUNCHER_JOB_FILE"));
     let unset = || scene.obstacle(ObstacleKind::UnknownCount, "LAUNCHER_JOB_FILE is not set");
     let file = file.ok_or_else(unset)?.to_owned();
@@ -17,9 +23,7 @@ pub fn recognise(scene: &mut Scene) -> Result<Found, Halt> {
         None => scene.open(&file)?,
     };
     let submission = Submission::of(source.path(), Format::Sbatch, tasklist::launcher(&source)?);
-    let mut found = Found::new(submission, farm(scene));
-    found.object(scene.tasks_use_allocation(source.text().lines()));
-    Ok(found)
+    Ok(Submission { obstacle: scene.tasks_use_allocation(source.text().lines()), ..submission })
 }
 
 fn farm(scene: &Scene) -> Result<Farm, Obstacle> {

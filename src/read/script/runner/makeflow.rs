@@ -4,11 +4,12 @@ use std::path::Path;
 
 use super::step::{Copies, Step};
 use super::{Found, Halt, Scene};
+use crate::Error;
 use crate::read::script::effects::{Effect, effect};
 use crate::read::script::options::{Options, Placement};
 use crate::read::script::program::base_name;
 use crate::read::script::shell::marks;
-use crate::read::{Obstacle, makeflow, with_suffix};
+use crate::read::{Obstacle, Submission, makeflow, with_suffix};
 use crate::request::slurm::{Farm, Packing, Runner};
 use crate::units::{Bytes, Cores, Slots};
 
@@ -41,8 +42,19 @@ pub fn chore(words: &[String]) -> Option<Effect> {
 }
 
 /// The manager. Its farm stays open until the workers are known.
-pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
+pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
     let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    let tasks = tasks(scene, &options);
+    let mut found = Found::without_farm(scene.counted(tasks)?);
+    let batch_type = options.value("batch-type").unwrap_or("local");
+    if !matches!(batch_type, "wq" | "workqueue" | "vine" | "taskvine") {
+        let what = format!("makeflow -T {} does not use the job's nodes", marks::shown(batch_type));
+        found.object(Some(scene.not_understood(what).advising(ADVICE)));
+    }
+    Ok(found)
+}
+
+fn tasks(scene: &mut Scene, options: &Options) -> Result<Submission, Halt> {
     let unknown = options.unknown.first().map(|word| marks::shown(word));
     if let Some(option) = unknown.or(options.any_of("argv change-directory jx json")) {
         return Err(scene.not_understood(format!("makeflow's {option} is not followed")).into());
@@ -66,13 +78,8 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
     };
     let mut submission = makeflow::read(&source, &run)?;
     submission.logs = log.into_iter().filter(|log| log.is_file()).collect();
-    let mut found = Found { submission, farm: None };
-    let batch_type = options.value("batch-type").unwrap_or("local");
-    if !matches!(batch_type, "wq" | "workqueue" | "vine" | "taskvine") {
-        let what = format!("makeflow -T {} does not use the job's nodes", marks::shown(batch_type));
-        found.object(Some(scene.not_understood(what).advising(ADVICE)));
-    }
-    Ok(found)
+    let rigid = || scene.tasks_use_allocation(source.text().lines());
+    Ok(Submission { obstacle: submission.obstacle.take().or_else(rigid), ..submission })
 }
 
 /// The worker that a step starts, directly or as the one real command of `sh -c`.

@@ -12,6 +12,8 @@ pub mod step;
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use super::shell::{Call, Shell, marks};
 use crate::Error;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
@@ -41,21 +43,30 @@ pub struct Found {
     pub submission: Submission,
     /// It is given beside an obstacle too where it can be, so that a size can be advised.
     pub farm: Option<Farm>,
+    /// The first [`ObstacleKind::Rigid`] obstacle. It stands even if the user declares the tasks.
+    pub rigid: Option<Obstacle>,
 }
 
 impl Found {
     pub fn new(submission: Submission, farm: Result<Farm, Obstacle>) -> Self {
-        let mut found = Self { submission, farm: farm.as_ref().ok().copied() };
+        let mut found =
+            Self { farm: farm.as_ref().ok().copied(), ..Self::without_farm(submission) };
         found.object(farm.err());
         found
     }
 
+    pub fn without_farm(submission: Submission) -> Self {
+        Self { submission, farm: None, rigid: None }
+    }
+
     pub fn unknown(script: &Path, obstacle: Obstacle) -> Self {
-        Self { submission: Submission::unknown(script, Format::Sbatch, obstacle), farm: None }
+        Self::without_farm(Submission::unknown(script, Format::Sbatch, obstacle))
     }
 
     /// Keeps the first obstacle.
     pub fn object(&mut self, obstacle: Option<Obstacle>) {
+        let rigid = obstacle.clone().filter(|obstacle| obstacle.kind == ObstacleKind::Rigid);
+        self.rigid = self.rigid.take().or(rigid);
         self.submission.obstacle = self.submission.obstacle.take().or(obstacle);
     }
 
@@ -73,6 +84,8 @@ pub struct Scene<'a> {
     pub call: &'a Call,
     /// The first reason to doubt that a file which was counted will be the same when it is used.
     pub doubt: Option<Obstacle>,
+    /// The scripts that have been looked into, so that a loop reads each once.
+    pub inspected: &'a mut HashSet<PathBuf>,
 }
 
 impl Scene<'_> {
@@ -126,6 +139,17 @@ impl Scene<'_> {
             self.doubt.get_or_insert(obstacle);
         }
         Ok(Source::open(path)?)
+    }
+
+    /// Lets a recogniser go on to the farm although it could not count the tasks.
+    pub fn counted(&mut self, tasks: Result<Submission, Halt>) -> Result<Submission, Error> {
+        let obstacle = match tasks {
+            Ok(submission) => return Ok(submission),
+            Err(Halt::Obstacle(obstacle)) => obstacle,
+            // The file on disk may be a leftover that the job replaces.
+            Err(Halt::Error(error)) => self.doubt.take().ok_or(error)?,
+        };
+        Ok(Submission::unknown(self.script, Format::Sbatch, obstacle))
     }
 
     /// Whether the script itself removes or replaces `path` before this call.

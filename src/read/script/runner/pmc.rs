@@ -2,8 +2,9 @@
 
 use super::step::{Copies, Step};
 use super::{Found, Halt, Scene};
+use crate::Error;
 use crate::read::script::options::{Options, Placement};
-use crate::read::{Obstacle, pmc, with_suffix};
+use crate::read::{Obstacle, Submission, pmc, with_suffix};
 use crate::request::slurm::{Farm, Packing, Runner};
 use crate::units::Slots;
 
@@ -14,8 +15,18 @@ const OPTIONS: &str = "verbose|v quiet|q skip-rescue|s stdout|o= stderr|e= max-f
     per-task-stdio jobstate-log monitord-hack no-resource-log no-sleep-on-recv maxfds= \
     keep-affinity set-affinity";
 
-pub fn recognise(scene: &mut Scene, step: &Step) -> Result<Found, Halt> {
+pub fn recognise(scene: &mut Scene, step: &Step) -> Result<Found, Error> {
     let options = Options::parse(OPTIONS, &step.command[1..], Placement::Anywhere);
+    let tasks = tasks(scene, step, &options);
+    let farm = Farm::new(Runner::PegasusMpiCluster, Packing::OnePerTaskWithinNode);
+    let mut found =
+        Found::new(scene.counted(tasks)?, Ok(Farm { reserved_tasks: Slots(1), ..farm }));
+    found.object((step.copies != Copies::OnePerTask).then(|| step.fixed(scene)));
+    found.object(own_limit(scene, &options));
+    Ok(found)
+}
+
+fn tasks(scene: &mut Scene, step: &Step, options: &Options) -> Result<Submission, Halt> {
     let is_plain = options.unknown.is_empty() && !step.changes_directory();
     let (&[file], true) = (&options.operands[..], is_plain) else {
         return Err(scene.not_understood(format!("{PROGRAM}'s arguments are not followed")).into());
@@ -27,12 +38,7 @@ pub fn recognise(scene: &mut Scene, step: &Step) -> Result<Found, Halt> {
     };
     let skip_rescue =
         options.has("skip-rescue") || rescue.as_ref().is_none_or(|rescue| scene.discards(rescue));
-    let submission = pmc::read(&source, &pmc::Run { rescue, skip_rescue })?;
-    let farm = Farm::new(Runner::PegasusMpiCluster, Packing::OnePerTaskWithinNode);
-    let mut found = Found::new(submission, Ok(Farm { reserved_tasks: Slots(1), ..farm }));
-    found.object((step.copies != Copies::OnePerTask).then(|| step.fixed(scene)));
-    found.object(own_limit(scene, &options));
-    Ok(found)
+    Ok(pmc::read(&source, &pmc::Run { rescue, skip_rescue })?)
 }
 
 /// A setting that changes how much a host runs, or for how long.

@@ -5,8 +5,6 @@ use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use foldhash::HashSet;
-
 use super::Scene;
 use super::step::{is_launcher, reaches_other_nodes};
 use crate::read::script::program::{base_name, is_interpreter};
@@ -17,52 +15,51 @@ use crate::read::{Obstacle, ObstacleKind};
 const SIZE_VARIABLES: [&str; 6] =
     ["NTASKS", "NPROCS", "NNODES", "JOB_NUM_NODES", "NODELIST", "JOB_NODELIST"];
 
+/// Some lists have a script for each task, and those are alike.
+const MAX_SCRIPTS: usize = 256;
+
 impl Scene<'_> {
-    pub fn uses_allocation(&self, words: &[String]) -> Option<Obstacle> {
+    pub fn uses_allocation(&mut self, words: &[String]) -> Option<Obstacle> {
         let (program, arguments) = words.split_first()?;
         let name = marks::shown(base_name(program));
-        let mut spoken = arguments.iter().flat_map(|word| word.split_whitespace());
-        let what = if reaches_other_nodes(&name) || spoken.any(|word| is_launcher(base_name(word)))
-        {
+        let mut spoken = arguments.iter().flat_map(|word| word.split_whitespace()).map(base_name);
+        let what = if reaches_other_nodes(&name) || spoken.any(is_launcher) {
             format!("{name} starts a parallel step of its own")
         } else if arguments.iter().any(|word| marks::depends_on_size(word)) {
             format!("{name} is told the job's size")
         } else {
-            self.look_into(script_of(words)?)?
+            self.look_into(script_of(words.iter().map(String::as_str))?)?
         };
         Some(self.obstacle(ObstacleKind::Rigid, what))
     }
 
-    /// The same for the lines of a task list, which are not parsed.
+    /// The same for the lines of a runner's file, which are not parsed.
     pub fn tasks_use_allocation<'t>(
-        &self,
+        &mut self,
         lines: impl Iterator<Item = &'t str>,
     ) -> Option<Obstacle> {
-        const SCRIPTS_LOOKED_AT: usize = 16;
-        let mut seen = HashSet::default();
-        let is_command =
-            |line: &&str| line.starts_with("#DISBATCH") || !line.trim_start().starts_with('#');
-        let what = lines.filter(is_command).find_map(|line| {
-            let words: Vec<&str> = line.split_whitespace().take(3).collect();
-            let script = script_of(&words).map(str::to_owned);
-            let script = script
-                .filter(|script| seen.len() < SCRIPTS_LOOKED_AT && seen.insert(script.clone()));
-            let own = sign_in(line).map(|sign| format!("a task uses {sign}"));
-            own.or_else(|| self.look_into(&script?))
+        let what = lines.filter(|line| is_code(line)).find_map(|line| match sign_in(line) {
+            Some(sign) => Some(format!("a task uses {sign}")),
+            None => self.look_into(script_of(line.split_whitespace())?),
         })?;
         Some(self.obstacle(ObstacleKind::Rigid, what))
     }
 
-    fn look_into(&self, script: &str) -> Option<String> {
-        let text = beginning(&self.resolve(script)?)?;
-        let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        Some(format!("{} uses {}", marks::shown(script), code.find_map(sign_in)?))
+    fn look_into(&mut self, script: &str) -> Option<String> {
+        (self.inspected.len() < MAX_SCRIPTS).then_some(())?;
+        let path = self.resolve(script).filter(|path| self.inspected.insert(path.clone()))?;
+        let text = beginning(&path)?;
+        let sign = text.lines().filter(|line| is_code(line)).find_map(sign_in)?;
+        Some(format!("{} uses {sign}", marks::shown(script)))
     }
 }
 
+fn is_code(line: &str) -> bool {
+    line.starts_with("#DISBATCH") || !line.trim_start().starts_with('#')
+}
+
 /// The user's own file that a command runs.
-fn script_of<W: AsRef<str>>(words: &[W]) -> Option<&str> {
-    let mut words = words.iter().map(AsRef::as_ref);
+fn script_of<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     match words.next()? {
         program if is_interpreter(base_name(program)) => words.find(|word| !word.starts_with('-')),
         program => program.contains('/').then_some(program),
@@ -70,10 +67,12 @@ fn script_of<W: AsRef<str>>(words: &[W]) -> Option<&str> {
 }
 
 fn sign_in(line: &str) -> Option<&str> {
-    let is_size =
-        |word: &str| word.strip_prefix("SLURM_").is_some_and(|v| SIZE_VARIABLES.contains(&v));
-    let mut words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    words.find(|word| is_launcher(word) || is_size(word))
+    let words = |also: &'static str| {
+        line.split(move |letter: char| !letter.is_ascii_alphanumeric() && !also.contains(letter))
+    };
+    let is_size = |name: &str| SIZE_VARIABLES.contains(&name);
+    let size = || words("_").find(|word| word.strip_prefix("SLURM_").is_some_and(is_size));
+    words("_.-").find(|word| is_launcher(word)).or_else(size)
 }
 
 /// The start of a script. `None` for a compiled program.

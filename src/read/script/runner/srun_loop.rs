@@ -19,13 +19,19 @@ pub struct Steps {
     count: u64,
     /// What the script itself has waited for so far.
     awaited: Vec<VertexId>,
-    /// The last step of each background job that the script has not waited for.
-    running: BTreeMap<u32, VertexId>,
+    /// The background jobs that the script has not waited for.
+    running: BTreeMap<u32, Chain>,
     /// The line of the first step in the background.
     pub line: Option<u32>,
     packing: Option<Packing>,
     uncountable: Option<Obstacle>,
     obstacle: Option<Obstacle>,
+}
+
+/// One background job's steps, which run in turn.
+struct Chain {
+    after: Option<VertexId>,
+    last: VertexId,
 }
 
 impl Steps {
@@ -38,15 +44,17 @@ impl Steps {
         let command = step.command.join(" ");
         let program = Some(program_of(&command)).filter(|program| marks::is_known(program));
         let task = tasklist::add_task(&mut self.builder, program.unwrap_or_default(), self.count)?;
-        let before = match call.job.and_then(|job| self.running.insert(job, task)) {
-            Some(earlier_in_job) => Some(earlier_in_job),
+        let chain = call.job.and_then(|job| self.running.get_mut(&job));
+        let before = match chain {
+            Some(chain) => Some(std::mem::replace(&mut chain.last, task)),
             None => self.all_awaited()?,
         };
         before.map_or(Ok(()), |before| self.builder.edge(before, task))?;
-        if call.job.is_none() {
+        let Some(job) = call.job else {
             self.awaited = vec![task];
             return Ok(());
-        }
+        };
+        self.running.entry(job).or_insert(Chain { after: before, last: task });
         self.line.get_or_insert(call.line);
         if self.obstacle.is_none() {
             self.obstacle = self.check(scene, step).err();
@@ -84,17 +92,19 @@ impl Steps {
             return;
         }
         let jobs = arguments.iter().map(|job| job.parse().ok()).collect::<Option<Vec<u32>>>();
-        match jobs.filter(|_| call.is_certain) {
-            Some(jobs) if jobs.is_empty() => {
-                self.awaited.extend(std::mem::take(&mut self.running).values());
-            }
-            Some(jobs) => {
-                self.awaited.extend(jobs.iter().filter_map(|job| self.running.remove(job)))
-            }
-            None => {
-                let what = "which steps this `wait` holds back is known only once the job runs";
-                let advice = "start every step at once and wait at the end: Slurm queues them";
-                self.obstacle.get_or_insert_with(|| scene.not_understood(what).advising(advice));
+        let Some(mut jobs) = jobs.filter(|_| call.is_certain) else {
+            let what = "which steps this `wait` holds back is known only once the job runs";
+            let advice = "start every step at once and wait at the end: Slurm queues them";
+            self.obstacle.get_or_insert_with(|| scene.not_understood(what).advising(advice));
+            return;
+        };
+        if jobs.is_empty() {
+            jobs.extend(self.running.keys());
+        }
+        for Chain { after, last } in jobs.iter().filter_map(|job| self.running.remove(job)) {
+            match self.awaited.first_mut() {
+                Some(implied) if Some(*implied) == after => *implied = last,
+                _ => self.awaited.push(last),
             }
         }
     }

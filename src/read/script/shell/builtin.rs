@@ -33,13 +33,22 @@ impl Shell {
         }
         let fields = self.state.fields(words, 0);
         // Other commands keep their patterns, which stand for all that they may touch.
-        let takes_list = |word: &str| matches!(base_name(word), "parallel" | "printf" | "set");
-        let all = match fields.iter().take(4).any(|field| takes_list(&field.text)) {
+        let takes_list = |name: &str| {
+            matches!(base_name(name), "parallel" | "set" | "sh" | "bash")
+                || self.functions.contains_key(name)
+        };
+        let texts: Vec<&str> = fields.iter().map(|field| field.text.as_str()).collect();
+        let all = match item.feeds_pipe || unwrapped(&texts).first().is_some_and(|n| takes_list(n))
+        {
             true => self.state.matched(fields),
             false => fields.into_iter().map(|field| field.text).collect(),
         };
-        let words = unwrapped(&all);
+        let (words, frames) = (unwrapped(&all), self.frames.len());
+        let environment = &all[..all.len() - words.len()];
         if words.is_empty() || self.builtin(words, line, &setting)? {
+            if self.frames.len() > frames {
+                self.assign_for_command(assignments, environment);
+            }
             return Ok(None);
         }
         if item.feeds_pipe {
@@ -47,13 +56,25 @@ impl Shell {
             self.frames.last_mut().expect("a command runs in a frame").piped = output;
         }
         self.call_scope = Some(self.state.variables.depth());
-        self.state.variables.enter(true);
-        assignments.iter().for_each(|word| self.assign(word, true));
-        for (name, value) in all[..all.len() - words.len()].iter().filter_map(|w| assignment(w)) {
-            self.state.variables.set(name, value);
-        }
+        self.assign_for_command(assignments, environment);
         let Setting { input, job, is_detached, is_certain, .. } = setting;
         Ok(Some(Call { line, words: words.to_vec(), input, job, is_detached, is_certain }))
+    }
+
+    /// `A=1 env B=2 command`, in a scope that ends with the command.
+    fn assign_for_command(&mut self, assignments: &[String], expanded: &[String]) {
+        let before = assignments.iter().filter_map(|word| assignment(word));
+        let mut values: Vec<_> =
+            before.map(|(name, word)| (name, self.state.value(word, 0))).collect();
+        let given_to_env = expanded.iter().filter_map(|word| assignment(word));
+        values.extend(given_to_env.map(|(name, value)| (name, value.to_owned())));
+        if !values.is_empty() {
+            self.state.variables.enter(false);
+        }
+        for (name, value) in values {
+            self.state.variables.localise(name);
+            self.state.variables.set(name, value);
+        }
     }
 
     fn declare(&mut self, assignments: &[String], declaration: &[String], setting: &Setting) {

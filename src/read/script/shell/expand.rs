@@ -124,8 +124,8 @@ impl State {
     fn expand(&mut self, word: &str, context: Context, depth: u8) -> Vec<Field> {
         let mut fields = Fields::default();
         if depth > MAX_DEPTH || self.scan(word, context, depth, &mut fields).is_none() {
-            // What was not looked at may hold a command.
-            self.substitutions.push(UNKNOWN.to_owned());
+            // What was not looked at may hold a command, so the script is given up.
+            self.spend(usize::MAX);
             return vec![Field { text: UNKNOWN.to_owned(), is_pattern: false }];
         }
         fields.end();

@@ -4,7 +4,7 @@ use super::arithmetic::{self, is_name};
 use super::frame::{Body, Role, Setting};
 use super::marks::{self, UNKNOWN};
 use super::output::numbers_between;
-use super::parse::Kind;
+use super::parse::{Kind, Link};
 use super::variables::Variables;
 use super::{Fault, Shell};
 
@@ -92,7 +92,7 @@ impl Shell {
         names.iter().all(|name| is_name(name)).then_some(())?;
         let text = self.state.text_of(&setting.input)?;
         // `read` fails on a last line that has no newline, unless `||` rescues it.
-        let rescues = body.rest().first().is_some_and(|item| item.link == super::parse::Link::Or);
+        let rescues = body.rest().first().is_some_and(|item| item.link == Link::Or);
         let lines = text.split_inclusive('\n').filter(|line| rescues || line.ends_with('\n'));
         let values: Vec<String> =
             lines.map(|line| line.trim_end_matches('\n').to_owned()).collect();

@@ -138,9 +138,7 @@ impl Shell {
     fn run(&mut self, body: &Body, mut setting: Setting) -> Result<Option<Call>, Fault> {
         let item = body.head();
         let line = setting.line.unwrap_or(item.line);
-        if !self.state.spend(COMMAND_COST) {
-            return Err((line, "the script does more than can be followed".into()));
-        }
+
         let own_frame = self.frames.len() - 1;
         let outside = Setting { line: Some(line), ..setting.clone() };
         self.redirect(item, line, &mut setting);
@@ -148,6 +146,9 @@ impl Shell {
             Kind::Command(words) => self.command(words, item, line, setting)?,
             _ => self.block(body, setting).map(|()| None)?,
         };
+        if !self.state.spend(COMMAND_COST) {
+            return Err((line, "the script passes the limits on commands or expansion".into()));
+        }
         let substitutions = self.state.substitutions.drain(..).rev();
         // They run before a block's contents, and are not lost if the command left the frame.
         if let Some(frame) = self.frames.get_mut(own_frame..).and_then(<[_]>::last_mut) {

@@ -7,6 +7,7 @@ use crate::read::script::options::Options;
 use crate::read::script::runner::{Halt, Scene};
 use crate::read::script::shell::{Stream, marks};
 
+#[derive(Default)]
 pub struct Jobs {
     pub count: u64,
     /// The first file that inputs come from.

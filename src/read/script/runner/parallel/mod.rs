@@ -30,12 +30,36 @@ const OPTIONS: &str = "arg-file|a|argfile= bar colsep|C|col-sep= color|colour co
 
 const FOLLOW_SIZE: &str = "write -j $SLURM_NTASKS";
 
-pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
+pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
     let defaults = scene.variable("PARALLEL").unwrap_or_default().split_whitespace();
     let words: Vec<String> = defaults.map(str::to_owned).chain(words[1..].to_vec()).collect();
     let options = Options::parse(OPTIONS, &words, Placement::BeforeCommand);
-    let (template, sources) = template(scene, &options)?;
-    let jobs = Jobs::read(scene, &options, sources)?;
+    let (template, sources) = match template(scene, &options) {
+        Ok(parts) => parts,
+        Err(obstacle) => return Ok(Found::unknown(scene.script, obstacle)),
+    };
+    let mut jobs = Jobs::default();
+    let tasks = Jobs::read(scene, &options, sources).and_then(|read| {
+        jobs = read;
+        tasks(scene, &options, &template, &jobs)
+    });
+    let packing =
+        packing(scene, &template, &jobs).and_then(|steps| limited(scene, &options, steps));
+    let farm = packing.map(|packing| Farm::new(Runner::GnuParallel, packing));
+    let mut found = Found::new(scene.counted(tasks)?, farm);
+    found.object(literal_limit(&options).map(|limit| {
+        let what = format!("parallel is given -j {limit}, which would not follow a smaller job");
+        scene.obstacle(ObstacleKind::Rigid, what).advising(FOLLOW_SIZE)
+    }));
+    Ok(found)
+}
+
+fn tasks(
+    scene: &mut Scene,
+    options: &Options,
+    template: &str,
+    jobs: &Jobs,
+) -> Result<Submission, Halt> {
     let log = options.value("joblog").and_then(|log| scene.resolve(log.trim_start_matches('+')));
     let log = log.filter(|log| log.is_file());
     let finished = match &log {
@@ -44,24 +68,20 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Halt> {
         }
         _ => HashSet::default(),
     };
-    // `+2` and `50%` count from the first node's cores, as the default does.
-    let literal = options.value("jobs").filter(|jobs| !jobs.starts_with('+'));
-    let limit = literal.and_then(|jobs| jobs.parse().ok()).filter(|&limit| limit > 0);
-    let workflow = workflow(&jobs, &template, &finished, limit)
+    let limit = literal_limit(options);
+    let workflow = workflow(jobs, template, &finished, limit)
         .map_err(|why| Error::at(scene.script, scene.call.line, why))?;
-    let submission = Submission {
+    Ok(Submission {
         user_limit: limit.map(Slots),
         logs: log.into_iter().collect(),
         ..Submission::of(jobs.file.as_deref().unwrap_or(scene.script), Format::Sbatch, workflow)
-    };
-    let packing =
-        packing(scene, &template, &jobs).and_then(|steps| limited(scene, &options, steps));
-    let mut found = Found::new(submission, packing.map(|p| Farm::new(Runner::GnuParallel, p)));
-    found.object(limit.map(|limit| {
-        let what = format!("parallel is given -j {limit}, which would not follow a smaller job");
-        scene.obstacle(ObstacleKind::Rigid, what).advising(FOLLOW_SIZE)
-    }));
-    Ok(found)
+    })
+}
+
+/// `-j 16`. The forms `+2` and `50%` count from the first node's cores, as the default does.
+fn literal_limit(options: &Options) -> Option<u32> {
+    let jobs = options.value("jobs").filter(|jobs| !jobs.starts_with('+'))?;
+    jobs.parse().ok().filter(|&limit| limit > 0)
 }
 
 /// Whether every job stays on the node that `parallel` runs on, as when it compresses results.

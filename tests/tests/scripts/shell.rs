@@ -1,0 +1,83 @@
+//! Following the shell, checked against bash itself.
+
+use std::process::Command;
+
+use dagfit::read::ObstacleKind::NotUnderstood;
+use dagfit::read::script::Invocation;
+use dagfit_tests::artefacts::stdout_of;
+
+use crate::{Folder, tasks, words};
+
+/// `S` stands for a step in the background.
+const LOOPS: [&str; 26] = [
+    "for i in a 'b c' \"d e\" f\\ g; do S done",
+    "for i in {1..10..3} x{a,b}\ndo\n S\ndone",
+    "N=3; for i in $(seq 1 $N); do for j in `seq $i`; do S done; done",
+    "for ((i = 0; i < 7; i += 2)); do S done",
+    "n=4; for ((i=n*2; i>=n; i--)); do S done",
+    "for i in $(seq $(( (2 + 3) * 4 % 7 ))); do S done",
+    "L='a b  c'; for i in $L \"$L\" ${L}x; do S done",
+    "a=(1 '2 3'\n 4); a+=(5); for i in \"${a[@]}\" ${!a[@]} $(seq ${#a[@]}); do S done",
+    "for i in $(seq ${COUNT:-6}); do S done",
+    ": ${COUNT:=2}; for i in $(seq $COUNT); do S done",
+    "f=list.txt; for i in $(cat ${f%.txt}); do S done",
+    "for f in in/*.dat; do S done",
+    "cd in; for f in *; do S done",
+    "(cd in); for f in in/*; do S done",
+    "pushd 'sub dir' >/dev/null; for l in $(<list); do S done; popd >/dev/null",
+    "while read -r program n; do for i in $(seq $n); do S done; done < list",
+    "while IFS= read -r line; do S done <<-'E'\n\ta\n\t$b\n\tE",
+    "mapfile -t all < list; for l in \"${all[@]}\"; do S done",
+    "for i in $(seq $(wc -l < list)); do S done",
+    "run() { local n=$1; for i in $(seq $n); do S done; }; n=5; run 2; run $n",
+    "function go {\n S\n}\ngo; go; exit_early() { return; S }; exit_early",
+    "set -- a b c; shift; for x; do S done",
+    ". ./settings; for i in $(seq $N); do S done",
+    "IFS=,; L=a,b,c; for i in $L; do S done",
+    "cat > /dev/null <<E\nsrun -n 99 x\nE\n# srun -n 99 y\n: 'srun z'; S",
+    "case $HOSTNAME in a|b) x=1;; (*) x=2;; esac; [[ -n $x && $x < 3 ]] || echo; S",
+];
+
+#[test]
+fn loops_start_as_many_steps_as_in_bash() {
+    let folder = Folder::new();
+    folder.write("settings", "export N=3 # rounds\n");
+    for form in LOOPS {
+        let script = format!("{form}\nwait").replace(" S", " srun --exact -n1 ./a </dev/null &");
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &format!("srun() {{ echo step; }}\n{script}")]).current_dir(folder.path());
+        let steps = stdout_of(&mut bash).lines().filter(|line| *line == "step").count();
+        assert_eq!(folder.resizable(&script), steps, "{form}");
+    }
+}
+
+#[test]
+fn arguments_and_exported_variables_reach_the_script() {
+    let folder = Folder::new();
+    let count = |body, options: &str| {
+        let environment = [("LIST".into(), "list".into())].into();
+        let arguments = vec!["sub dir".into()];
+        let invocation =
+            Invocation { options: words(options), arguments, environment, directory: None };
+        tasks(&folder.submit_with(body, invocation).unwrap())
+    };
+    assert_eq!(count("disBatch \"$1/$LIST\"", "-H"), Some(2));
+    assert_eq!(count("disBatch $LIST", "--export=NONE"), None);
+    assert_eq!(count("disBatch \"$LIST\"", "--export=ALL,LIST=w.dag"), Some(4));
+}
+
+#[test]
+fn windows_line_ends_change_nothing() {
+    assert_eq!(Folder::new().resizable("F=list\r\ndisBatch \\\r\n  $F\r"), 4);
+}
+
+#[test]
+fn broken_or_endless_scripts_are_left_with_their_line() {
+    let folder = Folder::new();
+    folder.left("disBatch list\necho 'open", NotUnderstood, 4);
+    folder.left("if true; then\ndisBatch list", NotUnderstood, 3);
+    folder.left("f() { f; }\nf", NotUnderstood, 4);
+    folder.left(&"( ".repeat(100_000), NotUnderstood, 3);
+    folder.left(&format!("echo {}", "$(".repeat(100_000)), NotUnderstood, 3);
+    folder.left(&format!("x=ab; {} disBatch list", "x=$x$x;".repeat(64)), NotUnderstood, 3);
+}
