@@ -118,6 +118,8 @@ fn disbatch_numbers_barriers_with_its_tasks() {
     assert_eq!(names(&alone), ["part_0", "part_1", "merge_4", "plot_5"]);
     assert_eq!(alone.warnings[0].line(), Some(9));
     folder.write("old_status.txt", "    \t0\t3\t10\th\t7\t0\t1.0\nR   \t1\t3\t15\th\t8\t1\t1.0\n");
+    folder.write("engines_status.txt", "   P\t0\t1\t-1\th\t7\t0\t1.0\n");
+    assert_eq!(folder.resizable("disBatch -r engines_status.txt Tasks"), 4);
     assert_eq!(folder.resizable("disBatch -p logs/ -r old_status.txt Tasks"), 2);
     assert_eq!(folder.resizable("disBatch -R -r old_status.txt Tasks"), 3);
 }

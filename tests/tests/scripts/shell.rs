@@ -9,7 +9,7 @@ use dagfit_tests::artefacts::stdout_of;
 use crate::{Folder, tasks, words};
 
 /// `S` stands for a step in the background.
-const LOOPS: [&str; 26] = [
+const LOOPS: [&str; 29] = [
     "for i in a 'b c' \"d e\" f\\ g; do S done",
     "for i in {1..10..3} x{a,b}\ndo\n S\ndone",
     "N=3; for i in $(seq 1 $N); do for j in `seq $i`; do S done; done",
@@ -31,6 +31,9 @@ const LOOPS: [&str; 26] = [
     "for i in $(seq $(wc -l < list)); do S done",
     "run() { local n=$1; for i in $(seq $n); do S done; }; n=5; run 2; run $n",
     "function go {\n S\n}\ngo; go; exit_early() { return; S }; exit_early",
+    "each() { for f in \"$@\"; do S done; }; each in/*",
+    "go() { for i in $(seq ${N:-9}); do S done; }; N=2 go; go",
+    "for f in $(echo in/* | cat); do S done",
     "set -- a b c; shift; for x; do S done",
     ". ./settings; for i in $(seq $N); do S done",
     "IFS=,; L=a,b,c; for i in $L; do S done",

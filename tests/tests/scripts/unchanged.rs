@@ -31,6 +31,7 @@ fn a_farm_beside_another_parallel_step_is_rigid() {
         "bash -c 'srun ./reduce'",
         "timeout 60 srun ./reduce",
         "./post.sh",
+        "sh plot.sh; sh post.sh",
         "./reduce --hosts $SLURM_JOB_NODELIST",
         "disBatch list",
         "srun --exact -n1 ./extra & wait",
@@ -57,6 +58,22 @@ fn a_literal_count_gets_advice() {
         assert!(folder.left(script, Rigid, 3).is_some(), "{script}");
         assert!(folder.submit(script).obstacle.unwrap().advice.is_some(), "{script}");
     }
+}
+
+#[test]
+fn a_declared_workflow_does_not_lift_a_rigid_step() {
+    let folder = Folder::new();
+    for script in [
+        "srun -n 8 ./runner",
+        "srun ./runner; srun ./reduce",
+        "disBatch list; mpirun ./reduce",
+        "mpirun -np 8 pegasus-mpi-cluster $MADE_LATER",
+        "srun -N4 work_queue_worker h 1 & ./manager",
+        "parallel srun -n2 ./fit ::: $(ls)",
+    ] {
+        assert_eq!(folder.left(&format!("#DAGFIT workflow=list\n{script}"), Rigid, 4), Some(4));
+    }
+    assert_eq!(folder.resizable(&format!("#DAGFIT workflow=list\n{FARM} ::: $(ls)")), 4);
 }
 
 #[test]
