@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use dagfit::schedule::heuristic::{Heuristic, OPERATION_TIME, Platform, Prepared, TaskGraph};
 use dagfit::units::Bandwidth;
-use dagfit::workflow::{Characteristics, Workflow};
+use dagfit::workflow::Workflow;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
@@ -180,11 +180,6 @@ impl Scan {
     }
 }
 
-/// What the model is asked about a configuration: its first instance, with the conditions' CCR.
-pub fn characteristics(instance: &Workflow, ccr: f64) -> Characteristics {
-    Characteristics { ccr, ..Characteristics::of(instance) }
-}
-
 /// The seconds that one size takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Point {
@@ -228,6 +223,8 @@ impl Curve {
 
 #[cfg(test)]
 mod tests {
+    use dagfit::workflow::Levels;
+
     use super::*;
 
     #[test]
@@ -243,7 +240,7 @@ mod tests {
         let shape = Shape { tasks: 120, parallelism: 0.6, regularity: 0.5 };
         let workflows = shape.instances(2, 1);
         let graphs: Vec<_> = workflows.iter().map(graph_of).collect();
-        let width = Characteristics::of(&workflows[0]).width;
+        let width = Levels::of(&workflows[0]).width();
         let scan = Scan { step: 0.08, margin: 1.12, lowest_scr: 1.0 };
         for heuristic in Heuristic::ALL {
             let trial = Trial::new(&graphs, Conditions { heuristic, ..Conditions::reference(0.3) });

@@ -3,4 +3,5 @@
 pub mod curve;
 pub mod export;
 pub mod generate;
+pub mod reproduce;
 pub mod train;

@@ -1,0 +1,155 @@
+//! A schedule as an SVG Gantt chart: a row for each host in use, and a colour for each task kind.
+
+use std::fmt::{self, Write};
+
+use dagfit::schedule::heuristic::Schedule;
+use dagfit::workflow::{Workflow, name_pattern};
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::Ranged;
+
+use crate::plot::COLOURS;
+
+const LEFT: f64 = 80.0;
+const TOP: f64 = 44.0;
+const WIDTH: f64 = 860.0;
+const LEGEND_WIDTH: f64 = 220.0;
+/// Rows grow thinner so that the chart stays within this.
+const MOST_HEIGHT: f64 = 720.0;
+const LINE: f64 = 18.0;
+
+/// Pointing at a task shows its name and times.
+pub fn gantt(workflow: &Workflow, schedule: &Schedule, title: &str) -> String {
+    let mut svg = String::new();
+    Gantt::new(workflow, schedule).write(&mut svg, title).expect("a string takes any text");
+    svg
+}
+
+struct Gantt<'a> {
+    workflow: &'a Workflow,
+    schedule: &'a Schedule,
+    hosts: Vec<u32>,
+    row_height: f64,
+    span: f64,
+}
+
+impl<'a> Gantt<'a> {
+    fn new(workflow: &'a Workflow, schedule: &'a Schedule) -> Self {
+        let hosts = schedule.hosts_used();
+        let row_height = (MOST_HEIGHT / hosts.len() as f64).min(28.0);
+        Self { workflow, schedule, hosts, row_height, span: schedule.makespan().0.max(1e-3) }
+    }
+
+    fn x(&self, seconds: f64) -> f64 {
+        LEFT + WIDTH * seconds / self.span
+    }
+
+    fn y(&self, row: usize) -> f64 {
+        TOP + self.row_height * row as f64
+    }
+
+    fn write(&self, svg: &mut String, title: &str) -> fmt::Result {
+        let width = LEFT + WIDTH + LEGEND_WIDTH;
+        let height = (self.y(self.hosts.len()) + 3.0 * LINE).max(TOP + 8.0 * LINE).ceil();
+        write!(svg, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" "#)?;
+        writeln!(svg, r#"height="{height}" font-family="sans-serif" font-size="12">"#)?;
+        writeln!(svg, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
+        writeln!(svg, r#"<text x="{LEFT}" y="26" font-size="16">{}</text>"#, escaped(title))?;
+        self.axes(svg)?;
+        let kinds = self.tasks(svg)?;
+        for (position, kind) in kinds.iter().enumerate() {
+            let (x, y) = (LEFT + WIDTH + LINE, TOP + LINE * position as f64);
+            let fill = colour(position);
+            writeln!(svg, r#"<rect x="{x}" y="{y}" width="12" height="12" fill="{fill}"/>"#)?;
+            label(svg, (x + LINE, y + 10.0), "start", kind)?;
+        }
+        writeln!(svg, "</svg>")
+    }
+
+    fn axes(&self, svg: &mut String) -> fmt::Result {
+        let bottom = self.y(self.hosts.len());
+        for seconds in RangedCoordf64::from(0.0..self.span).key_points(10) {
+            let x = self.x(seconds);
+            writeln!(svg, r##"<path d="M{x:.1} {TOP}V{:.1}" stroke="#ddd"/>"##, bottom + 4.0)?;
+            let shown = (seconds * 1e6).round() / 1e6;
+            label(svg, (x, bottom + LINE), "middle", &shown.to_string())?;
+        }
+        label(svg, (LEFT + WIDTH / 2.0, bottom + 2.2 * LINE), "middle", "seconds")?;
+        let every = (LINE / self.row_height).ceil() as usize;
+        self.hosts.iter().enumerate().step_by(every).try_for_each(|(row, host)| {
+            let middle = self.y(row) + self.row_height / 2.0 + 4.0;
+            label(svg, (LEFT - 6.0, middle), "end", &format!("host {host}"))
+        })
+    }
+
+    /// Returns the legend. Kinds beyond the colours share the last one.
+    fn tasks(&self, svg: &mut String) -> Result<Vec<String>, fmt::Error> {
+        let mut kinds: Vec<String> = Vec::new();
+        for (id, placed) in (0..).zip(&self.schedule.placements) {
+            let Some(host) = placed.host else { continue };
+            let name = self.workflow.name(id);
+            let kind = name_pattern(name);
+            let position = kinds.iter().position(|known| *known == kind).unwrap_or_else(|| {
+                match kinds.get_mut(COLOURS.len() - 1) {
+                    Some(last) => *last = "others".into(),
+                    None => kinds.push(kind),
+                }
+                kinds.len() - 1
+            });
+            let (x, y) = (self.x(placed.start), self.y(self.hosts.partition_point(|&h| h < host)));
+            // A hairline between neighbours, but nothing too thin to see.
+            let width = (self.x(placed.finish) - x - 0.5).max(0.3);
+            writeln!(
+                svg,
+                r#"<rect x="{x:.2}" y="{y:.2}" width="{width:.2}" height="{:.2}" fill="{}"><title>{}: {:.3} to {:.3} s</title></rect>"#,
+                self.row_height * 0.85,
+                colour(position),
+                escaped(name),
+                placed.start,
+                placed.finish,
+            )?;
+        }
+        Ok(kinds)
+    }
+}
+
+fn label(svg: &mut String, (x, y): (f64, f64), anchor: &str, text: &str) -> fmt::Result {
+    writeln!(svg, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(text))
+}
+
+fn colour(position: usize) -> String {
+    let plotters::style::RGBColor(red, green, blue) = COLOURS[position];
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// As XML text, in which control characters cannot stand even when escaped.
+fn escaped(text: &str) -> String {
+    let illegal = |letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}');
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace(illegal, "\u{FFFD}")
+}
+
+#[cfg(test)]
+mod tests {
+    use dagfit::schedule::heuristic::{Heuristic, Platform, TaskGraph};
+    use dagfit::units::Bandwidth;
+    use dagfit::workflow::{Builder, Vertex};
+
+    use super::*;
+
+    #[test]
+    fn each_task_gets_a_bar_and_names_stay_text() {
+        let mut builder = Builder::new();
+        builder.add("<script>&\u{1}", Vertex::TASK).unwrap();
+        builder.add("plain", Vertex::TASK).unwrap();
+        builder.joint().unwrap();
+        let workflow = builder.build().unwrap();
+        let graph = TaskGraph::new(&workflow, vec![2.0, 1.0, 0.0]);
+        let schedule = Heuristic::Mcp.schedule(&graph, &Platform::identical(1, Bandwidth(1.0)));
+        let svg = gantt(&workflow, &schedule, "</text>");
+        assert_eq!(svg.matches("<title>").count(), 2);
+        assert!(svg.contains("<title>plain: 2.000 to 3.000 s</title>"));
+        assert!(svg.contains("&lt;script&gt;&amp;\u{FFFD}") && !svg.contains("<script"));
+    }
+}
