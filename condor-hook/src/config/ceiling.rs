@@ -47,10 +47,8 @@ fn condition(rule: &Rule, members: Members<'_>) -> String {
     ];
     let stated = tests.into_iter().filter(|(_, listed, _)| !listed.is_empty());
     let test = |(attribute, _, names): (_, _, &Vec<String>)| {
-        format!(
-            "identicalMember({attribute}, {})",
-            classad::list(names.iter().map(classad::string))
-        )
+        let names = classad::list(names.iter().map(classad::string));
+        format!("identicalMember({}, {names})", classad::blurred(attribute))
     };
     stated.map(test).reduce(|a, b| format!("{a} && {b}")).unwrap_or_else(|| "true".into())
 }
@@ -83,7 +81,11 @@ mod tests {
         let policy = "mode = 'enforce'\nmax_slots = 3\nallow_opt_out = false
             rule = [{ users = ['ada'], exempt = true }, { qos = ['x'], max_slots = 1 },
                     { groups = ['lab'], accounts = ['cms'], max_slots = 9 }]";
-        let expected = r#"identicalMember(Owner, {"ada"}) ? undefined : identicalMember(Owner, {"lab1"}) && identicalMember(AcctGroup, {"cms"}) ? 9 : 3"#;
+        let (owner, account) = (classad::blurred("Owner"), classad::blurred("AcctGroup"));
+        let expected = format!(
+            "identicalMember({owner}, {{\"ada\"}}) ? undefined : identicalMember({owner}, \
+             {{\"lab1\"}}) && identicalMember({account}, {{\"cms\"}}) ? 9 : 3"
+        );
         assert_eq!(ceiling(policy).unwrap(), expected);
     }
 }

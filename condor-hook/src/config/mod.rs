@@ -10,15 +10,14 @@ use std::path::{Path, PathBuf};
 
 use dagfit::{Error, Policy, Result};
 
+use crate::classad;
+
 pub use ceiling::Members;
 
 /// Whether the job's own limits are absent or a literal string. Appending to any other expression
 /// would freeze what should be evaluated against each machine.
 const LIMITS_ARE_A_LIST: &str =
     r#"regexp("^(\"[^\"]*\"|undefined)?$", unparse(ConcurrencyLimits))"#;
-
-/// The job's limits without any of dagfit's.
-const OTHER_LIMITS: &str = r#"replaceAll("^[, ]+", replaceAll("(^|[, ])dagfit[.][^, ]*", ConcurrencyLimits, "", "i"), "")"#;
 
 /// What the generated file refers to.
 #[derive(Clone, Debug)]
@@ -36,7 +35,7 @@ pub fn render(
     members: Members<'_>,
 ) -> Result<String> {
     let version = installation.version.as_deref().unwrap_or("not found here");
-    let mut text = format!(
+    let heading = format!(
         "# Written by `dagfit config htcondor` (HTCondor: {version}). It must be read after the\n\
          # site's own settings: save it as config.d/99-dagfit.conf, then run condor_reconfig.\n\
          \n\
@@ -44,18 +43,29 @@ pub fn render(
          DAGFIT_POLICY = {}\n\
          DAGFIT_STATE = {}\n\
          # Used only to record that the policy could not be read.\n\
-         DAGFIT_AUDIT_DIR = {}\n",
+         DAGFIT_AUDIT_DIR = {}\n\
+         DAGFIT_DIGEST = {}\n",
         literal(&installation.hook)?,
         literal(&installation.policy)?,
         literal(&state_file(&installation.policy))?,
         literal(&policy.audit_dir())?,
+        digest(policy, members),
     );
-    text += &fill(include_str!("dags.conf"), "DagfitPlan.Dag", "DagfitPlan.Limit");
-    if let Some(ceiling) = ceiling::expression(policy, members) {
-        let plain = fill(include_str!("plain.conf"), "ClusterId", "$(ceiling)");
-        text += &plain.replace("@CEILING@", &ceiling);
-    }
-    Ok(text)
+    Ok(heading + &body(policy, members))
+}
+
+/// Tells whether a file was printed by this release for this policy. It is FNV-1a.
+pub fn digest(policy: &Policy, members: Members<'_>) -> String {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", body(policy, members).bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
+fn body(policy: &Policy, members: Members<'_>) -> String {
+    let dags = fill(include_str!("dags.conf"), "DagfitPlan.Dag", "DagfitPlan.Limit");
+    let plain = ceiling::expression(policy, members).map(|ceiling| {
+        fill(include_str!("plain.conf"), "ClusterId", "$(ceiling)").replace("@CEILING@", &ceiling)
+    });
+    dags + &plain.unwrap_or_default()
 }
 
 /// Where `dagfit off` and `dagfit uncap` leave word for the schedd.
@@ -66,7 +76,7 @@ fn state_file(policy: &Path) -> PathBuf {
 fn fill(template: &str, id: &str, cap: &str) -> String {
     template
         .replace("@LIMITS_ARE_A_LIST@", LIMITS_ARE_A_LIST)
-        .replace("@OTHER_LIMITS@", OTHER_LIMITS)
+        .replace("@BLURRED_NODE_NAME@", &classad::blurred("DAGNodeName"))
         .replace("@LIMITS_WITH_OURS@", &limits_with_ours(id, cap))
 }
 
@@ -107,7 +117,10 @@ mod tests {
         let source = dagfit::source::Source::from_text("p", "mode = 'enforce'\nmax_slots = 3");
         let text = rendered("/lib/h.so", &Policy::parse(&source).unwrap()).unwrap();
         assert!(text.contains("JOB_TRANSFORM_DagfitQueue"));
-        assert!(!text.replace("@=end", "").replace("@end", "").contains('@'), "{text}");
+        assert!(
+            text.split('@').skip(1).all(|rest| !rest.starts_with(char::is_uppercase)),
+            "{text}"
+        );
     }
 
     #[test]

@@ -4,8 +4,8 @@ use crate::decide::htcondor::Floor;
 use crate::plan::Case;
 use crate::schedule::dispatch::{Hosts, Pool};
 use crate::site::{Need, NodeClass, Place};
-use crate::units::{Bytes, Cores, Slots};
-use crate::workflow::Demand;
+use crate::units::{Bytes, Cores, Fraction, Slots};
+use crate::workflow::{Characteristics, Demand};
 
 /// Fastest first. That is what dagfit's rank asks for, and the best that a DAG gets without it.
 ///
@@ -36,7 +36,7 @@ pub(super) fn speeds_differ(Case { planner, .. }: Case<'_>) -> bool {
 }
 
 /// The floor, if the machines above it can run `slots` of the DAG's largest jobs at once.
-pub(super) fn floor(case: Case<'_>, slots: Slots) -> Option<Floor> {
+pub(super) fn floor(case: Case<'_>, dag: &Characteristics, slots: Slots) -> Option<Floor> {
     let Case { planner, workflow, terms, .. } = case;
     let demands = workflow.tasks().map(|task| workflow.vertex(task).demand);
     let (cores, memory) = demands.fold((Cores(1), 0), |(cores, memory), demand: Demand| {
@@ -45,11 +45,42 @@ pub(super) fn floor(case: Case<'_>, slots: Slots) -> Option<Floor> {
     let memory = Bytes::from_mebibytes(memory.into());
     let need = Need { place: Place::Pool, slots, cores, memory, gpus: 0 };
     let top = planner.site.speed_floor(terms.speed_floor, &need, planner.now).ok()?.mips()?;
-    let mut rungs: Vec<_> = planner.site.classes.iter().filter_map(|class| class.mips).collect();
-    rungs.retain(|&mips| mips <= top);
-    rungs.sort_unstable_by(|a, b| b.cmp(a));
-    rungs.dedup();
-    // A floor at the slowest class would shut nothing out.
-    rungs.pop();
+    let classes: Vec<_> = planner.site.classes.iter().filter_map(|class| class.mips).collect();
+    let ladder = planner.model.ladder(dag, 0.0, slots);
+    let rungs = descend(top, classes, ladder.iter().map(|rung| rung.speed));
     Some(Floor { rungs, wait: planner.policy.keys().htcondor.floor_wait })
+}
+
+/// Fits Huang's ladder of alternatives (VII.5.3), which starts at the share 1, to the Mips of the
+/// site's classes. Each step down admits at least one more class, and none admits them all.
+fn descend(top: u32, mut classes: Vec<u32>, shares: impl Iterator<Item = Fraction>) -> Vec<u32> {
+    classes.sort_unstable();
+    let slowest = classes.first().copied();
+    let mut rungs = vec![top];
+    for share in shares.skip(1) {
+        classes.retain(|mips| Some(mips) < rungs.last());
+        let on_ladder = classes.iter().find(|&&mips| f64::from(mips) >= share.0 * f64::from(top));
+        rungs.extend(on_ladder.or(classes.last()).filter(|&&mips| Some(mips) != slowest));
+    }
+    rungs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rungs(classes: &[u32]) -> Vec<u32> {
+        descend(classes[0], classes.into(), [1.0, 0.85, 0.7, 0.55].map(Fraction).into_iter())
+    }
+
+    #[test]
+    fn many_close_classes_make_no_more_rungs_than_the_ladder_has() {
+        assert_eq!(rungs(&[100, 95, 90, 86, 80, 72, 60, 50, 40, 30]), [100, 86, 72, 60]);
+    }
+
+    #[test]
+    fn no_wait_is_spent_on_a_rung_that_admits_nothing_new() {
+        assert_eq!(rungs(&[400, 200, 100]), [400, 200]);
+        assert_eq!(rungs(&[400, 100]), [400]);
+    }
 }

@@ -12,7 +12,7 @@ use crate::read::Format;
 use crate::read::dagman::DagFacts;
 use crate::schedule::dispatch::{Dispatcher, Order, Setup};
 use crate::select::urgency::Stamp;
-use crate::units::{Seconds, Slots};
+use crate::units::Seconds;
 
 pub use pool::Pool;
 
@@ -56,11 +56,20 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
         Some((_, priorities)) => Order::by_priority(workflow, priorities),
         None => Order::first_come(workflow),
     };
-    let changes = Changes {
-        cap: slots.map(cap),
-        order: ordering.map(|(table, _)| table),
-        ..preferences(case, facts, slots.unwrap_or(forecast.baseline.slots), &decision)
-    };
+    let mut changes = Changes::default();
+    if case.submission.format != Format::Submit && can_spare(facts) {
+        let at_once = slots.unwrap_or(forecast.baseline.slots);
+        // A job's own requirements may rule out every fast machine.
+        let floor = || machines::floor(case, &forecast.characteristics, at_once);
+        changes = Changes {
+            cap: slots.map(cap),
+            floor: if facts.has_own_requirements { None } else { floor() },
+            rank: keys.rank && machines::speeds_differ(case),
+            order: ordering.map(|(table, _)| table),
+            urgency: urgency(case, decision.predicted_seconds.unwrap_or_default()),
+            spared: facts.service_nodes.clone(),
+        };
+    }
     changes.report_in(&mut decision);
     Plan {
         forecast: Some(forecast),
@@ -91,20 +100,6 @@ fn can_spare(facts: &DagFacts) -> bool {
     facts.service_nodes.iter().map(|name| name.len() + 1).sum::<usize>() <= MAX_SPARED_BYTES
 }
 
-/// The floor, the rank and the urgency, for a DAG that runs up to `slots` jobs at once.
-fn preferences(case: Case<'_>, facts: &DagFacts, slots: Slots, decision: &Decision) -> Changes {
-    if case.submission.format == Format::Submit || !can_spare(facts) {
-        return Changes::default();
-    }
-    Changes {
-        floor: machines::floor(case, slots),
-        rank: case.planner.policy.keys().htcondor.rank && machines::speeds_differ(case),
-        urgency: urgency(case, decision.predicted_seconds.unwrap_or_default()),
-        spared: facts.service_nodes.clone(),
-        ..Changes::default()
-    }
-}
-
 fn urgency(
     Case { planner, submission, estimate, .. }: Case<'_>,
     latency: Seconds,
@@ -121,10 +116,14 @@ fn urgency(
 
 fn uncapped(case: Case<'_>, facts: &DagFacts) -> Setup {
     let site = case.planner.pool.dispatcher();
+    // The simulator counts jobs, where MaxJobs counts nodes.
+    let counts_jobs = !facts.has_many_job_nodes && !facts.has_subdags;
     let dispatcher = Dispatcher {
         idle_window: facts.max_idle.or(site.idle_window).filter(|window| window.0 > 0),
         // The user's own limit is among the workflow's throttles, and takes the site's place.
-        max_submitted: site.max_submitted.filter(|_| case.submission.user_limit.is_none()),
+        max_submitted: site
+            .max_submitted
+            .filter(|_| counts_jobs && case.submission.user_limit.is_none()),
         ..site
     };
     Setup { pool: machines::of_site(case), dispatcher }

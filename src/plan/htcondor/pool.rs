@@ -75,6 +75,7 @@ impl Pool {
             // One scan of the log finds that a job has ended, and the next submits its children.
             notice_delay: self.log_scan * 1.5,
             cycle: if wakes { self.negotiator_delay } else { self.negotiator_interval },
+            cycle_on_demand: wakes,
             claim_hold: if wakes { self.claim_hold } else { Seconds::ZERO },
             idle_window: self.max_idle,
             max_submitted: self.max_jobs,
