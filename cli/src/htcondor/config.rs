@@ -7,7 +7,7 @@ use dagfit::Policy;
 use dagfit::source::Source;
 use dagfit_condor::config::{self, Installation};
 
-use super::tools;
+use super::{check, tools};
 use crate::output::warn;
 
 const DEFAULT_POLICY: &str = "/etc/dagfit/dagfit.toml";
@@ -23,7 +23,7 @@ pub struct Config {
 impl Config {
     pub fn run(self) -> anyhow::Result<()> {
         let named = self.policy.is_some();
-        let configured = || tools::knob("DAGFIT_POLICY").unwrap_or(DEFAULT_POLICY.into()).into();
+        let configured = || check::policy_path().unwrap_or(DEFAULT_POLICY.into());
         let path = std::path::absolute(self.policy.unwrap_or_else(configured))?;
         let policy = if named || path.exists() {
             // Not `Policy::open`: the file must not depend on whether dagfit is stopped just now.
@@ -36,13 +36,14 @@ impl Config {
         if !hook.exists() {
             warn(format!("{} does not exist; `make install` puts it there", hook.display()));
         }
-        Ok(io::stdout().write_all(render(hook, &path, &policy)?.as_bytes())?)
+        let installation = Installation { hook, policy: path, version: check::version() };
+        Ok(io::stdout().write_all(config::render(&installation, &policy, &members)?.as_bytes())?)
     }
 }
 
-pub(super) fn render(hook: PathBuf, path: &Path, policy: &Policy) -> anyhow::Result<String> {
-    let version = tools::knob("CONDOR_VERSION");
-    Ok(config::render(&Installation { hook, policy: path.into(), version }, policy, &members)?)
+/// The `DAGFIT_DIGEST` of a file printed now.
+pub(super) fn digest(policy: &Policy) -> String {
+    config::digest(policy, &members)
 }
 
 /// In `PREFIX/lib/dagfit`, or beside the command in a build folder.

@@ -1,6 +1,9 @@
 //! The commands that set up HTCondor and take dagfit's changes back.
 
+#[allow(dead_code, reason = "the operating commands do not call it yet")]
+pub mod check;
 mod config;
+mod stall;
 mod state;
 mod tools;
 mod uncap;
