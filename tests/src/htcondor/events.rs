@@ -58,6 +58,23 @@ impl Events {
     }
 }
 
+/// Sums the claims in a startd's log, from lines such as
+/// `03/01/26 12:00:59 slot1: Changing state: Unclaimed -> Claimed`.
+pub(super) fn claimed_seconds(log: &str) -> u64 {
+    let (mut total, mut since) = (0, HashMap::new());
+    for line in log.lines().filter(|line| line.contains(": Changing state")) {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let [date, time, slot, .., state] = words[..] else { continue };
+        let now = seconds(&format!("20{}-{}-{}", &date[6..], &date[..2], &date[3..5]), time);
+        if state.starts_with("Claimed") {
+            since.entry(slot).or_insert(now);
+        } else if let Some(start) = since.remove(slot) {
+            total += now - start;
+        }
+    }
+    total
+}
+
 fn after<'a>(text: &'a str, mark: &str, end: char) -> Option<&'a str> {
     text.split_once(mark)?.1.split(end).next()
 }

@@ -6,6 +6,7 @@ mod events;
 mod pool;
 mod user;
 
+use std::fmt;
 use std::path::PathBuf;
 
 pub use crate::slurm::wait_for;
@@ -33,6 +34,12 @@ impl Version {
         let prefix = crate::slurm::testbed().join(format!("condor-{suite}/usr"));
         assert!(prefix.exists(), "{} is missing: run get-condor.sh {suite}", prefix.display());
         prefix
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Trixie { "23.9" } else { "25.x" })
     }
 }
 

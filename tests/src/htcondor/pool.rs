@@ -13,7 +13,12 @@ use dagfit::wire::audit::Record;
 use super::{Ad, User, Version, wait_for};
 use crate::artefacts::{built, repository, stdout_of};
 
-/// What a pool is started with. By default: the hook, an empty policy, 16 equal slots, 1 s timers.
+/// The negotiator counts a limit's use from the slots' ads. One that returns before those of its
+/// last matches have arrived goes over the limit, as it can in cycles of one second.
+const NEGOTIATION: &str =
+    "NEGOTIATOR_INTERVAL = 3\nNEGOTIATOR_CYCLE_DELAY = 3\nNEGOTIATOR_MIN_INTERVAL = 3\n";
+
+/// What a pool is started with. By default: the hook, an empty policy, 16 equal slots, short timers.
 #[must_use]
 pub struct PoolBuilder {
     version: Version,
@@ -63,13 +68,17 @@ impl PoolBuilder {
         let mut pool = Pool { folder, version: self.version, keeper: None };
         pool.stage();
         pool.set_policy(&self.policy);
+        pool.write("config.d/05-timers", if self.fast { NEGOTIATION } else { "" });
         pool.write("config.d/10-site", &self.config);
         self.files.iter().for_each(|(name, text)| pool.write(name, text));
         if self.hooked {
             pool.write_dagfit_config();
         }
         // In a group of its own, the script outlives an interrupted test and still cleans up.
-        let mut keeper = Command::new(repository().join("tests/testbed/condor-pool.sh"))
+        // Its priority keeps the daemons' timers true on a loaded machine.
+        let mut keeper = Command::new("nice")
+            .args(["-n", "-10"])
+            .arg(repository().join("tests/testbed/condor-pool.sh"))
             .args([OsStr::new("serve"), pool.folder.as_os_str()])
             .process_group(0)
             .env("CONDOR_PREFIX", self.version.prefix())
@@ -208,6 +217,11 @@ impl Pool {
     pub fn history(&self, constraint: &str) -> Vec<Ad> {
         let arguments = ["-long", "-constraint", constraint];
         Ad::parse_all(&stdout_of(self.command("condor_history").args(arguments)))
+    }
+
+    /// For how long slots have been claimed in all, busy or not, by claims that have ended.
+    pub fn claimed_seconds(&self) -> u64 {
+        super::events::claimed_seconds(&self.read("log/StartLog"))
     }
 
     /// The account `dagfit-ada`, with a new home that nobody else can enter.

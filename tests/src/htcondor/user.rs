@@ -88,7 +88,8 @@ impl<'a> User<'a> {
     /// Runs `condor_submit FILE`, which must succeed, and returns the cluster.
     #[track_caller]
     pub fn submit(&self, file: &str) -> i64 {
-        cluster_in(&stdout_of(self.command("condor_submit").arg(file)))
+        let printed = stdout_of(self.command("condor_submit").args(["-terse", file]));
+        printed.split('.').next().unwrap().trim().parse().expect("-terse starts with the cluster")
     }
 
     /// Runs `condor_submit_dag ARGUMENTS`, the last of which is the DAG's file.
@@ -101,21 +102,14 @@ impl<'a> User<'a> {
     /// Runs any command that submits the DAG in `file`.
     #[track_caller]
     pub fn start_dag(&self, file: &str, submit: &mut Command) -> Dag<'_> {
-        self.dag(file, cluster_in(&stdout_of(submit)))
+        stdout_of(submit);
+        let log = self.read(&format!("{file}.dagman.log"));
+        let (_, latest) = log.rsplit_once("000 (").expect("DAGMan's job was submitted");
+        self.dag(file, latest.split('.').next().unwrap().parse().unwrap())
     }
 
     /// A DAG that is already in the queue, such as a sub-DAG.
     pub fn dag(&self, file: &str, id: i64) -> Dag<'_> {
         Dag { user: self, file: file.into(), id }
     }
-}
-
-#[track_caller]
-fn cluster_in(printed: &str) -> i64 {
-    let number_after = |mark| {
-        let digits = printed.split_once(mark)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
-        digits.parse().ok()
-    };
-    let found = ["to cluster ", "DAG "].into_iter().find_map(number_after);
-    found.unwrap_or_else(|| panic!("no cluster in {printed:?}"))
 }

@@ -1,0 +1,154 @@
+//! Measures what users get on HTCondor: `bench_live_htcondor CORPUS`, as root.
+//!
+//! Real workflows run as sleep jobs on pools with stock timers. Every arm has a pool to itself, and
+//! all run side by side, which takes about 20 minutes and little CPU. Prints a Markdown table.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use dagfit::decide::Decision;
+use dagfit::workflow::Workflow;
+use dagfit_tests::htcondor::{Events, Pool, Version};
+
+const WORKFLOWS: [&str; 3] = [
+    "1000genome/1000genome-chameleon-2ch-100k-001.json",
+    "cycles/cycles-chameleon-1l-1c-9p-001.json",
+    "srasearch/srasearch-chameleon-20a-002.json",
+];
+
+/// Runtimes are scaled so that each workflow's critical path takes this long at full speed.
+const CRITICAL_PATH_SECONDS: f64 = 600.0;
+const FULL_SPEED_MIPS: u32 = 3000;
+
+/// Each kind of pool, with the number and the Mips of its slots.
+const MACHINES: [(&str, &[(u32, u32)]); 2] =
+    [("equal", &[(32, FULL_SPEED_MIPS)]), ("mixed", &[(16, 1500), (16, FULL_SPEED_MIPS)])];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Arm {
+    Off,
+    /// No dagfit and no cap, but no idle claims either: the part of any gain that needs no sizing.
+    Control,
+    On,
+}
+
+struct Measured {
+    makespan: u64,
+    claimed: u64,
+    peak: usize,
+    decision: Option<Decision>,
+}
+
+fn main() {
+    let corpus =
+        PathBuf::from(std::env::args_os().nth(1).expect("usage: bench_live_htcondor CORPUS"));
+    let dags = WORKFLOWS.map(|file| as_dag(&corpus.join("wfformat").join(file)));
+    println!(
+        "| HTCondor | Workflow | Machines | Arm | Cap | Peak | Claimed slot-s | Makespan s | Against off | Predicted s | Error |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|---|---|");
+    std::thread::scope(|scope| {
+        let mut groups = Vec::new();
+        for version in Version::ALL {
+            for (file, dag) in WORKFLOWS.iter().zip(&dags) {
+                for (machines, groups_of_slots) in MACHINES {
+                    let start = |arm| {
+                        // Pools that start at once would slow each other's first negotiation.
+                        std::thread::sleep(Duration::from_secs(5));
+                        (arm, scope.spawn(move || run(version, groups_of_slots, arm, dag)))
+                    };
+                    let label =
+                        format!("{version} | {} | {machines}", file.split('/').next().unwrap());
+                    groups.push((label, [Arm::Off, Arm::Control, Arm::On].map(start)));
+                }
+            }
+        }
+        for (label, arms) in groups {
+            print_rows(&label, &arms.map(|(arm, run)| (arm, run.join().unwrap())));
+        }
+    });
+}
+
+/// The workflow as a DAG file, with its scaled runtimes as hints.
+fn as_dag(path: &Path) -> String {
+    let workflow: Workflow = dagfit::read::submission(path).unwrap().workflow.unwrap();
+    let seconds: Vec<f64> = workflow.vertices().iter().map(|v| v.runtime.unwrap().0).collect();
+    let critical_path = workflow.bottom_levels(&seconds).into_iter().fold(0.0, f64::max);
+    let mut dag = String::new();
+    for task in workflow.tasks() {
+        let name = workflow.name(task);
+        let scaled = seconds[task as usize] * CRITICAL_PATH_SECONDS / critical_path;
+        writeln!(dag, "JOB {name} job.sub\nVARS {name} seconds=\"{}\"", scaled.round().max(1.0))
+            .unwrap();
+        for &parent in workflow.parents(task) {
+            writeln!(dag, "PARENT {} CHILD {name}", workflow.name(parent)).unwrap();
+        }
+    }
+    dag
+}
+
+fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured {
+    let class = |&(nodes, mips): &(u32, u32)| {
+        let speed = f64::from(mips) / f64::from(FULL_SPEED_MIPS);
+        format!("[[class]]\nname = '{mips}'\nnodes = {nodes}\nmips = {mips}\nspeed = {speed:?}\n")
+    };
+    let speeds: Vec<_> = slots.iter().map(|(count, mips)| format!("{count}x{mips}")).collect();
+    let pool = Pool::builder(version).stock_timers().speeds(&speeds.join(" "));
+    let pool = match arm {
+        Arm::Off => pool.without_dagfit(),
+        Arm::Control => pool.without_dagfit().config("DAGMAN_HOLD_CLAIM_TIME = 0"),
+        Arm::On => pool
+            .policy(&slots.iter().map(class).fold("mode = 'enforce'\n".to_owned(), |a, b| a + &b)),
+    };
+    let pool = pool.start();
+    // A pool that has just started holds back its second negotiation; one in service would not.
+    std::thread::sleep(Duration::from_secs(25));
+
+    let user = pool.user();
+    user.write("job.sh", format!("#!/bin/sh\nexec sleep $(($1 * {FULL_SPEED_MIPS} / $2))\n"));
+    user.write(
+        "job.sub",
+        "executable = job.sh\narguments = $(seconds) $$(Mips)\n+DagfitRuntime = $(seconds)\n\
+         should_transfer_files = no\nqueue\n",
+    );
+    user.write("w.dag", dag);
+    let dag = user.submit_dag(&["w.dag"]);
+    while !user.read("w.dag.dagman.log").contains("Job terminated") {
+        std::thread::sleep(Duration::from_secs(5));
+    }
+    let events = dag.complete().events();
+    // The last claims are let go within a negotiation cycle.
+    std::thread::sleep(Duration::from_secs(65));
+    let began = Events::parse(&user.read("w.dag.dagman.log")).runs[0].start;
+    Measured {
+        makespan: events.runs.iter().filter_map(|run| run.end).max().unwrap() - began,
+        claimed: pool.claimed_seconds(),
+        peak: events.peak,
+        decision: (arm == Arm::On).then(|| dag.record().decision),
+    }
+}
+
+fn print_rows(label: &str, arms: &[(Arm, Measured); 3]) {
+    let [(_, off), _, (_, on)] = arms;
+    let decision = on.decision.as_ref().unwrap();
+    let percent = |value: f64, base: u64| format!("{:+.1}%", (value / base as f64 - 1.0) * 100.0);
+    for (arm, Measured { makespan, claimed, peak, .. }) in arms {
+        let (cap, predicted) = match arm {
+            Arm::Off => (None, decision.baseline_seconds),
+            Arm::Control => (None, None),
+            Arm::On => (
+                decision.slots.filter(|_| decision.slots < decision.baseline_slots),
+                decision.predicted_seconds,
+            ),
+        };
+        let cap = cap.map_or("none".into(), |slots| slots.to_string());
+        let forecast =
+            predicted.map_or(" | ".into(), |p| format!("{:.0} | {}", p.0, percent(p.0, *makespan)));
+        let (arm, change) =
+            (format!("{arm:?}").to_lowercase(), percent(*makespan as f64, off.makespan));
+        println!(
+            "| {label} | {arm} | {cap} | {peak} | {claimed} | {makespan} | {change} | {forecast} |"
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! What an admin does to a pool while DAGs are on it.
+
+use std::fs;
+use std::os::unix::fs::chown;
+use std::process::Command;
+
+use dagfit_tests::artefacts::stdout_of;
+use dagfit_tests::htcondor::{Pool, on_each_version, wait_for};
+
+use crate::fixtures::*;
+
+#[test]
+fn an_edit_of_the_policy_holds_for_the_next_dag_with_no_daemon_told() {
+    on_each_version(|version| {
+        let pool = Pool::builder(version).speeds("1x3000").start();
+        for (policy, notice) in [
+            ("", "observed only: 2 slots"),
+            (ENFORCE, ": 2 slots in place of 5"),
+            ("mode = 'enforce'\nmin_slots = 4", ": 4 slots in place of 5"),
+        ] {
+            pool.set_policy(policy);
+            let user = pool.user();
+            write_dag(&user, "hold = true");
+            let dag = user.submit_dag(&["w.dag"]);
+            assert!(dag.notice().contains(notice), "{}", dag.notice());
+            assert_eq!(dag.record().applied, !policy.is_empty());
+        }
+    });
+}
+
+#[test]
+fn uncap_frees_the_queued_and_the_future_jobs_of_one_dag() {
+    on_each_version(|version| {
+        let classes = "class = [{ name = 'a', mips = 1000, nodes = 12 }, { name = 'b', mips = 3000, nodes = 4 }]";
+        let pool =
+            Pool::builder(version).speeds("12x1000 4x3000").policy(&format!("{ENFORCE}{classes}"));
+        let pool = pool.config("DAGMAN_QUEUE_UPDATE_INTERVAL = 1").start();
+        let (freed, capped) = (pool.user(), pool.other_user());
+        write_job(&freed, "concurrency_limits = own");
+        freed.write("w.dag", dag_text() + "JOB last job.sub\nPARENT long CHILD last\n");
+        write_dag(&capped, "");
+        let (dag, _other) = (freed.submit_dag(&["w.dag"]), capped.submit_dag(&["w.dag"]));
+        assert_held_to(&freed, KNEE);
+        assert_held_to(&capped, KNEE);
+
+        let refusal = pool.dagfit().args(["uncap", "999"]).output().unwrap();
+        assert_eq!(refusal.status.code(), Some(1));
+        stdout_of(pool.dagfit().args(["uncap", &dag.id.to_string()]));
+        let running = await_running(&freed, WIDTH);
+        assert!(running.iter().all(|job| job.text("ConcurrencyLimits") == "own"));
+        assert_held_to(&capped, KNEE);
+
+        release(&freed);
+        let last =
+            dag.complete().finished().into_iter().find(|job| job.text("DAGNodeName") == "last");
+        assert_eq!(last.unwrap().get("DagfitAudit"), None);
+
+        stdout_of(pool.dagfit().args(["uncap", "--all"]));
+        await_running(&capped, WIDTH);
+    });
+}
+
+#[test]
+fn a_reconfigure_and_a_restart_of_the_schedd_lose_no_job_and_no_cap() {
+    on_each_version(|version| {
+        let pool = Pool::builder(version).policy(ENFORCE);
+        let pool = pool.config("SCHEDULER_UNIVERSE_COOL_DOWN_DURATION = 0").start();
+        let users = [pool.user(), pool.other_user(), pool.user()];
+        users.iter().for_each(|user| write_dag(user, ""));
+        let dags = std::thread::scope(|scope| {
+            scope.spawn(|| (0..3).for_each(|_| pool.reconfigure()));
+            users.each_ref().map(|user| user.submit_dag(&["w.dag"]))
+        });
+        users.iter().for_each(|user| _ = await_running(user, KNEE));
+
+        stdout_of(pool.command("condor_restart").args(["-fast", "-schedd"]));
+        for dag in &dags {
+            let planned_again = || dag.dagman_out().matches("dagfit: DAG").count() > 1;
+            wait_for("DAGMan to start again", || planned_again().then_some(()));
+        }
+        for (user, dag) in users.iter().zip(&dags) {
+            assert_held_to(user, KNEE);
+            release(user);
+            let mut nodes: Vec<_> = dag.complete().finished();
+            nodes.retain(|job| job.get("ExitCode") == Some("0"));
+            assert_eq!(nodes.len(), WIDTH);
+        }
+    });
+}
+
+/// A limit on file size fails writes as a full disk does, and needs no right to mount.
+#[test]
+fn a_record_that_cannot_be_written_holds_up_nothing() {
+    const MOST_BYTES: u64 = 64 << 20;
+    on_each_version(|version| {
+        let pool = Pool::builder(version).speeds("5x3000").policy(ENFORCE).start();
+        let user = pool.user();
+        let uid: u32 =
+            stdout_of(Command::new("id").args(["-u", user.name()])).trim().parse().unwrap();
+        let audit = pool.path(&format!("audit/{uid}.jsonl"));
+        fs::File::create(&audit).unwrap().set_len(MOST_BYTES).unwrap();
+        chown(&audit, Some(uid), None).unwrap();
+        let dagman = version.prefix().join("bin/condor_dagman");
+        let limited = format!(
+            "#!/bin/sh\ntrap '' XFSZ\nexec prlimit --fsize={MOST_BYTES} {} \"$@\"\n",
+            dagman.display()
+        );
+        user.write("dagman", limited);
+
+        write_dag(&user, "");
+        let dag = user.submit_dag(&["-dagman", user.path("dagman").to_str().unwrap(), "w.dag"]);
+        assert_capped_to_the_end(&user, &dag);
+        assert!(dag.dagman_out().contains("dagfit: no audit record was written"));
+        assert_eq!(fs::metadata(&audit).unwrap().len(), MOST_BYTES);
+    });
+}
