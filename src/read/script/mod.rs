@@ -28,6 +28,7 @@ pub use sbatch::{Invocation, Script};
 
 /// Reads a batch script. Its target is always [`super::Target::Slurm`].
 pub fn read(source: &Source, invocation: &Invocation) -> Result<Submission> {
+    check_line_ends(source)?;
     if let Some(directory) = &invocation.directory {
         return read_from(source, invocation, directory);
     }
@@ -84,6 +85,7 @@ fn read_submitted(
 
 /// Reads a list of commands on its own, with disBatch's directives.
 pub fn read_tasklist(source: &Source) -> Result<Submission> {
+    check_line_ends(source)?;
     let (workflow, warnings) = tasklist::disbatch(source, &HashSet::default())?;
     let directives = super::directives(source)?;
     Ok(Submission {
@@ -116,10 +118,19 @@ pub fn is_script(source: &Source) -> bool {
 /// Whether the text is a list of commands. Little marks one, so every other format comes first.
 pub fn is_tasklist(source: &Source) -> bool {
     const LOOKED_AT: usize = 1000;
-    let lines = || source.text().lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = || source.text().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     let mut commands = lines().filter(|line| !line.starts_with('#')).take(LOOKED_AT).peekable();
     lines().any(|line| line.starts_with("#DISBATCH "))
         || commands.peek().is_some() && commands.all(program::looks_like_command)
+}
+
+/// To a shell, such a file is one long line.
+fn check_line_ends(source: &Source) -> Result<()> {
+    let text = source.text().trim_end();
+    match text.contains('\r') && !text.contains('\n') {
+        true => Err(source.error(1, "lines end in a carriage return alone; save it with LF")),
+        false => Ok(()),
+    }
 }
 
 fn has_header(source: &Source) -> bool {

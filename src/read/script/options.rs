@@ -1,6 +1,6 @@
 //! Command lines in the manner of `getopt_long`.
 //!
-//! A program's options are listed in one string, apart by white space. Each is its spellings joined
+//! A program's options are listed in one string, apart by spaces. Each is its spellings joined
 //! by `|`, the one to ask for first, then `=` if it takes a value or `?` if one may be attached.
 
 /// One option as it was given.
@@ -89,10 +89,7 @@ impl<'a> Options<'a> {
         next: &mut dyn FnMut() -> Option<&'a str>,
     ) -> Option<()> {
         let (spelt, attached) = word.split_once('=').map_or((word, None), |(s, v)| (s, Some(v)));
-        let (name, takes) = matching(known, |spelling| spelling == spelt).next().or_else(|| {
-            let mut longer = matching(known, |spelling| spelling.starts_with(spelt));
-            longer.next().filter(|_| longer.next().is_none())
-        })?;
+        let (name, takes) = exact(known, spelt).or_else(|| abbreviated(known, spelt))?;
         let value =
             if takes == Value::Required { attached.or_else(next)? } else { attached.unwrap_or("") };
         self.given.push(Given { name, value: value.to_owned(), position });
@@ -108,7 +105,7 @@ impl<'a> Options<'a> {
     ) -> Option<()> {
         for (at, letter) in letters.char_indices() {
             let (spelt, rest) = letters[at..].split_at(letter.len_utf8());
-            let (name, takes) = matching(known, |spelling| spelling == spelt).next()?;
+            let (name, takes) = exact(known, spelt)?;
             let value = match takes {
                 Value::None => "",
                 Value::Required if rest.is_empty() => next()?,
@@ -123,18 +120,31 @@ impl<'a> Options<'a> {
     }
 }
 
-fn matching(
-    known: &'static str,
-    fits: impl Fn(&str) -> bool,
-) -> impl Iterator<Item = (&'static str, Value)> {
-    known.split_ascii_whitespace().filter_map(move |entry| {
-        let takes = match entry.as_bytes().last() {
-            Some(b'=') => Value::Required,
-            Some(b'?') => Value::Attached,
-            _ => Value::None,
-        };
-        let mut spellings = entry.trim_end_matches(['=', '?']).split('|');
-        let name = spellings.clone().next()?;
-        spellings.any(&fits).then_some((name, takes))
-    })
+/// The option with exactly this spelling. A loop looks up thousands, so the list is not split.
+fn exact(known: &'static str, spelt: &str) -> Option<(&'static str, Value)> {
+    let ends_spelling = |byte: Option<&u8>| byte.is_none_or(|byte| b" |=?".contains(byte));
+    let bytes = known.as_bytes();
+    let at = memchr::memmem::find_iter(bytes, spelt).find(|&at| {
+        ends_spelling(bytes[..at].last()) && ends_spelling(bytes.get(at + spelt.len()))
+    })?;
+    let start = known[..at].rfind(' ').map_or(0, |space| space + 1);
+    entry(known[start..].split(' ').next()?, |spelling| spelling == spelt)
+}
+
+/// The only option whose name starts this way.
+fn abbreviated(known: &'static str, start: &str) -> Option<(&'static str, Value)> {
+    let fits = |text| entry(text, |spelling| spelling.starts_with(start));
+    let mut fitting = known.split(' ').filter_map(fits);
+    fitting.next().filter(|_| fitting.next().is_none())
+}
+
+fn entry(text: &'static str, fits: impl Fn(&str) -> bool) -> Option<(&'static str, Value)> {
+    let takes = match text.as_bytes().last()? {
+        b'=' => Value::Required,
+        b'?' => Value::Attached,
+        _ => Value::None,
+    };
+    let mut spellings = text.trim_end_matches(['=', '?']).split('|');
+    let name = spellings.clone().next()?;
+    spellings.any(fits).then_some((name, takes))
 }

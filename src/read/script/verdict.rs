@@ -11,6 +11,7 @@ use crate::policy::Directives;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
 use crate::request::array::Array;
 use crate::request::slurm::{Farm, Packing, Runner};
+use crate::source::Source;
 use crate::workflow::{BuildError, Builder, Gate, Throttle, Vertex, Workflow};
 use crate::{Error, Result};
 
@@ -31,12 +32,20 @@ pub fn judge(job: Job, directives: Directives) -> Result<Submission> {
     if found.farm.is_some() {
         found.submission.logs.extend(logs::outputs(&job));
     }
-    found.submission.warnings.extend(job.warnings);
+    found.submission.warnings.extend(job.warnings.into_iter().chain(pasted_space(job.source)));
     found.submission.directives = Directives {
         off: directives.off || found.submission.directives.off,
         ..if directives == Directives::default() { found.submission.directives } else { directives }
     };
     Ok(found.into_submission(job.request))
+}
+
+/// Text from a web page often has them, and they look like the spaces that they are not.
+fn pasted_space(source: &Source) -> Option<Error> {
+    let is_comment = |line: &str| line.starts_with('#') && !line.starts_with("#SBATCH");
+    let (number, _) =
+        source.lines().find(|(_, line)| line.contains('\u{A0}') && !is_comment(line))?;
+    Some(source.error(number, "a no-break space does not separate words"))
 }
 
 fn array_of_jobs(job: &Job, array: &Array) -> Result<Found> {

@@ -75,6 +75,17 @@ fn windows_line_ends_change_nothing() {
 }
 
 #[test]
+fn characters_that_the_shell_misreads_are_named() {
+    let folder = Folder::new();
+    assert_eq!(folder.submit("disBatch\u{A0}list").warnings[0].line(), Some(3));
+    for text in ["#!/bin/sh\r#SBATCH -a 1-9\r./a\r", "# two\r./a\r./b\r"] {
+        folder.write("old", text);
+        let error = dagfit::read::submission(folder.path().join("old")).unwrap_err();
+        assert!(error.cause().contains("carriage return"), "{error}");
+    }
+}
+
+#[test]
 fn broken_or_endless_scripts_are_left_with_their_line() {
     let folder = Folder::new();
     folder.left("disBatch list\necho 'open", NotUnderstood, 4);

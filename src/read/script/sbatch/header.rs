@@ -42,7 +42,7 @@ fn words(text: &str) -> Option<Vec<String>> {
             (Some(open), _) if open == letter => quote = None,
             (None, '"' | '\'') => (quote, word) = (Some(letter), word.or(Some(String::new()))),
             (None, '#') => break,
-            (None, _) if letter.is_whitespace() => words.extend(word.take()),
+            (None, _) if letter.is_ascii_whitespace() => words.extend(word.take()),
             _ => word.get_or_insert_default().push(letter),
         }
     }

@@ -19,6 +19,7 @@ pub fn expand(word: &str) -> Option<Vec<String>> {
             [open, close] => Box::new(sequence(&word[open + 1..close])?),
             _ => Box::new(parts.map(str::to_owned)),
         };
+        (choices.size_hint().0 <= room / 8).then_some(())?;
         let first = pending.len();
         for choice in choices {
             room = room.checked_sub(before.len() + choice.len() + after.len() + 8)?;
