@@ -8,7 +8,7 @@
 --   end
 --
 --   function slurm_job_modify(job_desc, job_rec, part_list, modify_uid)
---       if loaded then dagfit.job_modify(job_desc, modify_uid) end
+--       if loaded then dagfit.job_modify(job_desc, job_rec, modify_uid) end
 --       return slurm.SUCCESS
 --   end
 --
@@ -65,8 +65,16 @@ local function job_submit(job_desc)
     apply(job_desc, { submit(unpack(arguments)) })
 end
 
-local function job_modify(job_desc, uid)
-    apply(job_desc, { modify("array_inx", text(job_desc.array_inx), "user_id", text(uid)) })
+-- Slurm has already stored the new throttle, and Lua cannot write to a job's record. So a second
+-- update, which waits in the background for this one to end, puts the ceiling back.
+local function job_modify(job_desc, job_rec, uid)
+    if not (job_desc.array_inx and job_rec.array_task_cnt) then return end
+    local _, ceiling = modify(
+        "array_inx", job_desc.array_inx, "user_id", text(uid), "admin_comment", text(job_rec.admin_comment))
+    if ceiling then
+        local command = "scontrol update JobId=%d ArrayTaskThrottle=%d >/dev/null 2>&1 &"
+        os.execute(command:format(job_rec.job_id, tonumber(ceiling)))
+    end
 end
 
 local function guarded(action)

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dagfit::decide::slurm::{Edits, Ruling, Setting, ceiling_on_update, decide};
-use dagfit::decide::{Action, Decision};
+use dagfit::decide::{Action, Cause, Decision};
 use dagfit::policy::{Directives, Mode};
 use dagfit::site::UnixTime;
 use dagfit::units::Slots;
@@ -57,18 +57,22 @@ pub fn submit(job: &Job<'_>) -> Option<Answer> {
     Some(Answer { changes, notice })
 }
 
-/// Lowers the `ArrayTaskThrottle` of an update to the user's ceiling. An admin may set any.
-pub fn modify(throttle: &[u8], uid: u32) -> Option<Change> {
-    let settings = settings::current().filter(|_| !accounts::is_admin(uid))?;
-    let user = accounts::user(&settings.policy, uid);
-    let ceiling = ceiling_on_update(&settings.policy, &user)?;
-    // Slurm takes zero, and whatever is no number, for no limit.
-    let wanted = str::from_utf8(throttle).ok().and_then(|text| text.parse().ok()).map(Slots);
-    if wanted.is_some_and(|wanted| (Slots(1)..=ceiling).contains(&wanted)) {
+/// The ceiling, if the throttle that `uid` wants for a queued array is above it. An admin may
+/// set any.
+pub fn modify(wanted: u32, uid: u32, admin_comment: Option<&[u8]>) -> Option<u32> {
+    let comment = String::from_utf8_lossy(admin_comment.unwrap_or_default());
+    let is_excused =
+        [Cause::Exempt, Cause::OptedOut].map(|c| comment.contains(&format!(" left {c}")));
+    if accounts::is_admin(uid) || is_excused.contains(&true) {
         return None;
     }
-    log::info!("held the array throttle that {} asked for to {ceiling}", user.user);
-    Some(Change::ArrayInx(ceiling.to_string()))
+    let policy = &settings::current()?.policy;
+    let user = accounts::user(policy, uid);
+    // Slurm takes zero for no limit.
+    let Slots(ceiling) =
+        ceiling_on_update(policy, &user).filter(|c| !(1..=c.0).contains(&wanted))?;
+    log::info!("{} asked for an array throttle of {wanted}; the ceiling is {ceiling}", user.user);
+    Some(ceiling)
 }
 
 fn profile_of(job: &Job<'_>) -> Profile {

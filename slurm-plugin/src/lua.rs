@@ -32,15 +32,16 @@ pub unsafe extern "C" fn dagfit_lua_submit(state: State) -> c_int {
     unsafe { call(state, answer) }
 }
 
-/// Takes the fields of an update, and returns those to set.
+/// Takes the fields of an array's update, and returns its ceiling if that is exceeded.
 ///
 /// # Safety
 /// Lua calls it, with its state.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dagfit_lua_modify(state: State) -> c_int {
     let answer = |fields: Fields<'_>| {
-        let change = controller::modify(fields.text("array_inx")?, fields.number("user_id")?)?;
-        Some(vec![pair(change)])
+        let (wanted, uid) = (fields.number("array_inx").unwrap_or(0), fields.number("user_id")?);
+        let ceiling = controller::modify(wanted, uid, fields.text("admin_comment"))?;
+        Some(vec![("ceiling".into(), ceiling.to_string().into())])
     };
     // SAFETY: as the caller promises.
     unsafe { call(state, answer) }

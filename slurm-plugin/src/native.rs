@@ -6,6 +6,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use dagfit::wire::profile;
 use dagfit_slurm_sys::memory::{Environment, assign, bytes};
+use dagfit_slurm_sys::record::{QueuedArray, UnknownLayout};
 use dagfit_slurm_sys::{self as sys, Voice, job_desc_msg_t};
 
 use crate::controller;
@@ -64,18 +65,33 @@ pub unsafe extern "C" fn job_submit(
 /// function ignore.
 ///
 /// # Safety
-/// `descriptor` is slurmctld's.
+/// `descriptor` and `record` are slurmctld's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn job_modify(
     descriptor: *mut job_desc_msg_t,
-    _job: *mut c_void,
+    record: *mut c_void,
     submit_uid: u32,
 ) -> c_int {
-    // SAFETY: as the caller promises. slurmctld lends it to this call alone.
+    // SAFETY: as the caller promises. slurmctld holds the jobs' write lock.
     sys::guarded(&Voice::Daemon, || unsafe {
-        let descriptor = descriptor.as_mut()?;
-        let change = controller::modify(bytes(&descriptor.array_inx)?, submit_uid)?;
-        write(descriptor, &change);
+        let update = descriptor.as_ref()?;
+        bytes(&update.array_inx)?;
+        // Both are read as Slurm has just read them.
+        let number = |text: *mut c_char| libc::strtoll(text, std::ptr::null_mut(), 10) as u32;
+        let id = bytes(&update.job_id_str).map_or(0, |_| number(update.job_id_str));
+        let wanted = number(update.array_inx);
+        match QueuedArray::of(record, id, wanted) {
+            Ok(array) => {
+                let array = array?;
+                *array.throttle = controller::modify(wanted, submit_uid, array.admin_comment)?;
+            }
+            Err(UnknownLayout) => {
+                controller::modify(wanted, submit_uid, None)?;
+                log::error!(
+                    "the ceiling of job {id} could not be kept: its record is not understood"
+                );
+            }
+        }
         Some(())
     });
     SLURM_SUCCESS

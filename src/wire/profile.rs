@@ -74,6 +74,10 @@ pub struct Veto {
 pub struct Curve {
     /// The node classes of that shape. Empty if the class makes no difference.
     pub classes: Vec<String>,
+    /// The share of the best size down to which the trained ladder takes fewer fast nodes before
+    /// slower ones (Huang VII.5). Only under `predictor = "model"`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fewer_before_slower: Option<Fraction>,
     pub forecast: Forecast,
 }
 

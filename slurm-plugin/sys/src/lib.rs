@@ -12,6 +12,7 @@ mod bindings {
 }
 mod logger;
 pub mod memory;
+pub mod record;
 
 use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;

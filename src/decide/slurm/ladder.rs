@@ -8,6 +8,7 @@
 use super::fit::{Fit, Offer, slowest};
 use super::{Case, Constraint};
 use crate::decide::{Cause, Choice};
+use crate::policy::Predictor;
 use crate::policy::slurm::Steering;
 use crate::predict::Point;
 use crate::request::layout::Layout;
@@ -81,7 +82,8 @@ impl Ladder<'_> {
     }
 
     /// As many nodes as there are above `floor`, if that is within the slowdown against the best
-    /// nodes that the user's own request could have got.
+    /// nodes that the user's own request could have got. Under `predictor = "model"` the trained
+    /// threshold takes the place of that check.
     fn fewer(&self, fit: &Fit, floor: &Floor<'_>, above: &[Offer<'_>]) -> Option<Choice> {
         let (case, terms) = (self.case, self.case.terms);
         let bounds = case.bounds(&self.layout, self.partitions, above, floor.speed);
@@ -91,10 +93,18 @@ impl Ladder<'_> {
             bad_slowdown: (1.0 + point.bad_slowdown) / gain - 1.0,
             ..*point
         };
+        let trained = case.profile.curves.first().and_then(|curve| curve.fewer_before_slower);
+        let is_quick = |point: &Point| match trained.filter(|_| terms.predictor == Predictor::Model)
+        {
+            Some(share) => {
+                f64::from(point.slots.0) >= share.0 * f64::from(fit.choice.point.slots.0)
+            }
+            None => point.within(terms.tolerance),
+        };
         let is_allowed = |point: &Point| {
             let limits = [bounds.time_limit, terms.deadline];
             !bounds.any_runtimes
-                && point.within(terms.tolerance)
+                && is_quick(point)
                 && point.slots >= bounds.at_least.max(terms.min_slots)
                 && limits.into_iter().flatten().all(|limit| point.bad_seconds <= limit)
         };

@@ -5,6 +5,8 @@
 mod runner;
 mod search;
 mod selection;
+#[cfg(test)]
+mod tests;
 
 use super::{Plan, Planner};
 use crate::decide::Cause;

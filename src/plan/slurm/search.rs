@@ -48,7 +48,10 @@ impl<'a> Search<'a> {
                 let is_tolerated = |p: &Point| terms.iter().any(|t| p.within(t.tolerance));
                 forecast.points.retain(|point| point.slots >= least || is_tolerated(point));
             }
-            Some(Curve { classes, forecast })
+            let by_model = self.planner.policy.keys().predictor == Predictor::Model;
+            let fewer_before_slower = by_model
+                .then(|| self.planner.model.fewer_before_slower(&forecast.characteristics, 0.0, 0));
+            Some(Curve { classes, fewer_before_slower, forecast })
         };
         self.shapes(allocation).into_iter().filter_map(curve).collect()
     }

@@ -1,0 +1,144 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::Policy;
+use crate::decide::{Action, Decision};
+use crate::estimate::Runtimes;
+use crate::read::Format;
+use crate::request::slurm::{Farm, Packing, Runner};
+use crate::schedule::dispatch::{Setup, simulate};
+use crate::source::Source;
+use crate::testing::{seeded, small_workflow, workflow};
+use crate::units::{Nodes, Seconds, Slots};
+use crate::wire::profile::Seal;
+use crate::workflow::Workflow;
+
+fn planner(policy: &str) -> Planner {
+    Planner::new(Policy::parse(&Source::from_text("dagfit.toml", policy)).unwrap()).unwrap()
+}
+
+fn on_nodes(nodes: u32) -> SlurmRequest {
+    SlurmRequest { nodes: Some(Nodes(nodes)), time_limit: Some(Seconds(1e6)), ..Default::default() }
+}
+
+fn farm(workflow: &Workflow, request: &SlurmRequest, packing: Packing) -> Submission {
+    let (request, farm) = (Box::new(request.clone()), Some(Farm::new(Runner::Declared, packing)));
+    let target = Target::Slurm { request, farm };
+    Submission { target, ..Submission::of("job.sh", Format::Sbatch, workflow.clone()) }
+}
+
+fn hinted(submission: &Submission) -> Estimate {
+    Runtimes::from_hints(submission.workflow.as_ref().unwrap()).into()
+}
+
+fn decided(policy: &str, submission: &Submission) -> Decision {
+    planner(policy).plan_estimated(submission, Some(&hinted(submission))).decision
+}
+
+fn makespan(workflow: &Workflow, seconds: &[f64], slots: Slots) -> f64 {
+    simulate(workflow, seconds, &Order::first_come(workflow), &Setup::ideal(slots)).makespan.0
+}
+
+#[test]
+fn the_master_rank_is_counted() {
+    let case = "tests/cases/sbatch-shrink-hits-time-limit/job.sh";
+    let decision = planner("").plan(case).unwrap();
+    assert_eq!((decision.action, decision.slots), (Action::Leave, Some(Slots(9))));
+}
+
+#[test]
+fn whole_nodes_are_counted_for_the_smallest_class_that_the_job_may_get() {
+    let class =
+        |name, cores| format!("[[class]]\nname = '{name}'\nfeature = '{name}'\ncores = {cores}\n");
+    let policy = class("small", 4) + &class("large", 16);
+    let slots = |constraint: Option<&str>| {
+        let constraint = constraint.map(Into::into);
+        let request = SlurmRequest { exclusive: true, constraint, ..on_nodes(20) };
+        let packing = Packing::WorkerPerNode { cores: None, memory: None };
+        decided(&policy, &farm(&workflow(&[60.0; 32], &[]), &request, packing)).slots
+    };
+    assert_eq!(
+        [None, Some("large"), Some("large&ib")].map(slots),
+        [8, 2, 8].map(|n| Some(Slots(n)))
+    );
+}
+
+#[test]
+fn the_time_limit_holds_on_the_slowest_node_that_a_preference_can_end_on() {
+    let policy = |constraint| {
+        let class = |name, speed| {
+            format!("[[class]]\nname = '{name}'\nfeature = '{name}'\nnodes = 8\nspeed = {speed}\n")
+        };
+        format!(
+            "slowdown = '300%'\n[slurm]\nconstraint = '{constraint}'\n{}{}",
+            class("slow", "0.5"),
+            class("fast", "1.0")
+        )
+    };
+    let request = SlurmRequest { time_limit: Some(Seconds(450.0)), ..on_nodes(8) };
+    let submission = farm(&workflow(&[100.0; 8], &[]), &request, Packing::OnePerTask);
+    let slots = |constraint| decided(&policy(constraint), &submission).slots;
+    assert_eq!(["prefer", "require"].map(slots), [Some(Slots(4)), Some(Slots(2))]);
+}
+
+#[test]
+fn a_runner_that_counts_nodes_is_left_if_only_tasks_are_asked_for() {
+    let request = SlurmRequest { nodes: None, tasks: Some(Slots(16)), ..on_nodes(0) };
+    let decision = decided("", &farm(&workflow(&[60.0], &[]), &request, Packing::OnePerNode));
+    assert_eq!((decision.action, decision.cause), (Action::Leave, Cause::CannotCap));
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_farm_never_grows_and_keeps_within_the_slowdown(flow in small_workflow(30), nodes in 1..24u32) {
+        prop_assume!(flow.task_count() > 0);
+        let submission = farm(&flow, &on_nodes(nodes), Packing::OnePerTask);
+        let (slots, seconds) = (decided("", &submission).slots.unwrap(), hinted(&submission).runtimes.expected);
+        prop_assert!(slots <= Slots(nodes));
+        prop_assert!(makespan(&flow, &seconds, slots) <= 1.02 * makespan(&flow, &seconds, Slots(nodes)) + 1e-9);
+    }
+
+    #[test]
+    fn without_a_time_limit_no_runtimes_at_all_can_make_the_job_slower(
+        flow in small_workflow(20),
+        actual in prop::collection::vec(1..1000u32, 20),
+    ) {
+        prop_assume!(flow.task_count() > 0);
+        let request = SlurmRequest { time_limit: None, ..on_nodes(24) };
+        let slots = decided("", &farm(&flow, &request, Packing::OnePerTask)).slots.unwrap();
+        let vertices = flow.vertices().iter().zip(actual);
+        let seconds: Vec<_> = vertices.map(|(v, s)| if v.needs_host { s.into() } else { 0.0 }).collect();
+        prop_assert!(slots <= Slots(20));
+        prop_assert_eq!(makespan(&flow, &seconds, slots), makespan(&flow, &seconds, Slots(24)));
+    }
+}
+
+/// Every number in a real profile, replaced in turn by each of some awkward ones.
+#[test]
+fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
+    let planner = planner("trade = '1%/10%'\n[[class]]\nname = 'a'\nspeed = 2.0");
+    let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(8) };
+    let submission = farm(&workflow(&[60.0; 6], &[]), &request, Packing::OnePerTask);
+    let seal = Seal::of(b"script", "/".as_ref());
+    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default())
+        .encode(seal);
+
+    let mut accepted = 0;
+    for (colon, _) in real.match_indices(':') {
+        let (before, rest) = real.split_at(colon + 1);
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        for number in ["0", "1", "3", "-1", "4294967295", "1e308", "-1e308", "null"] {
+            let forged = format!("{before}{number}{after}");
+            let Ok(forged) = Profile::decode(forged.as_bytes(), seal) else { continue };
+            accepted += 1;
+            if let Some((_, to)) = decide(setting(&planner), &request, &forged).edits.resize {
+                assert!(
+                    (1..8).contains(&to.nodes.unwrap().0) && to.tasks.0 == 2 * to.nodes.unwrap().0
+                );
+            }
+        }
+    }
+    assert!(accepted > 100, "only {accepted} forgeries got as far as a decision");
+}

@@ -1,0 +1,53 @@
+//! Real task runners do all their work, once, in a shrunk job.
+
+use dagfit_tests::slurm::{User, testbed};
+
+use crate::RUNNING;
+
+const SIX: [&str; 6] = ["1", "2", "3", "4", "5", "6"];
+
+fn user_with(script: &str) -> User<'static> {
+    let user = RUNNING.user();
+    user.write("fit", "#!/bin/sh\necho \"$1\" >>ran\n");
+    user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N8 -n16 -t10\n{script}\n"));
+    user
+}
+
+#[track_caller]
+fn assert_runs_shrunk(user: &User<'_>, tasks: &[&str]) {
+    let job = user.sbatch(&["job.sh"]);
+    job.complete();
+    assert_eq!((job.nodes(), job.tasks()), (3, 6), "{:?}", job.record());
+    assert_eq!(user.tasks_run(), tasks, "{}", job.output());
+}
+
+#[test]
+fn gnu_parallel_runs_each_task_once() {
+    let user = user_with("parallel -j \"$SLURM_NTASKS\" srun --exact -N1 -n1 ./fit ::: {1..6}");
+    assert_runs_shrunk(&user, &SIX);
+}
+
+#[test]
+fn a_loop_of_steps_runs_each_task_once() {
+    let user = user_with("for i in {1..6}; do srun --exact -N1 -n1 ./fit $i & done\nwait");
+    assert_runs_shrunk(&user, &SIX);
+}
+
+#[test]
+fn disbatch_runs_each_task_once() {
+    let tools = testbed().join("disbatch/bin");
+    assert!(tools.join("disBatch").exists(), "no disBatch: run tests/setup.sh");
+    let user = user_with(&format!("export PATH={}:$PATH\ndisBatch Tasks", tools.display()));
+    let repeat = "#DISBATCH REPEAT 6 start 1 ./fit $DISBATCH_REPEAT_INDEX";
+    user.write("Tasks", format!("{repeat}\n#DISBATCH BARRIER\n./fit merge\n"));
+    assert_runs_shrunk(&user, &[&SIX[..], &["merge"]].concat());
+}
+
+#[test]
+fn pegasus_mpi_cluster_keeps_its_master_rank() {
+    let user = crate::QUEUE.user();
+    let tasks = (0..8).map(|task| format!("TASK t{task} /bin/sleep 3600\n"));
+    user.write("w.dag", tasks.collect::<String>());
+    user.write("job.sh", "#!/bin/bash\n#SBATCH -n32 -t70\nsrun pegasus-mpi-cluster w.dag\n");
+    assert_eq!(user.sbatch(&["job.sh"]).tasks(), 9);
+}
