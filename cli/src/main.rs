@@ -8,6 +8,7 @@ mod operate;
 mod output;
 mod plan;
 mod site;
+mod spec;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -28,6 +29,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Show what a workflow should ask for, and why
     Plan(plan::Args),
+    /// Write the plan as a request to a batch system or resource selector
+    Spec(spec::Args),
     #[command(flatten)]
     Htcondor(htcondor::Command),
     #[command(flatten)]
@@ -45,6 +48,7 @@ impl Command {
         match self {
             Self::Inspect(args) => args.run(),
             Self::Plan(args) => args.run(),
+            Self::Spec(args) => args.run(),
             Self::Htcondor(command) => command.run(),
             Self::Site(command) => command.run(),
             Self::History(command) => command.run(),
