@@ -23,7 +23,7 @@ const TAIL_BYTES: u64 = 64 << 10;
 pub struct Earlier {
     /// Newest first.
     pub runs: Vec<Summary>,
-    /// The output of the last job, if that job was stopped at its time limit.
+    /// The output of a job that was stopped at its time limit, if the workflow has not run since.
     pub cut_short: Option<PathBuf>,
 }
 
@@ -32,12 +32,12 @@ impl Earlier {
     pub fn read(submission: &Submission, uid: u32, speeds: impl FnOnce() -> Speeds) -> Self {
         let logs = logs(submission, uid);
         let speeds = &if logs.is_empty() { Speeds::default() } else { speeds() };
-        // A runner's own log shows no trace of being killed, so the newest job output decides.
-        let last_output = logs.iter().find(|path| is_output(path));
-        Self {
-            runs: logs.iter().filter_map(|path| summarise(path, speeds)).collect(),
-            cut_short: last_output.filter(|path| tells_of_time_limit(path)).cloned(),
-        }
+        let runs: Vec<_> = logs.iter().map(|path| summarise(path, speeds)).collect();
+        // A runner's own log shows no trace of being killed, and outputs named by job id may be
+        // other jobs'. So any output since the last log counts, or without a log the last output.
+        let recent = runs.iter().position(Option::is_some).unwrap_or(0);
+        let cut_short = logs.into_iter().take(recent + 1).find(|path| tells_of_time_limit(path));
+        Self { runs: runs.into_iter().flatten().collect(), cut_short }
     }
 }
 
@@ -80,11 +80,6 @@ fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {
         digest.push(&record, speeds.of(&record));
     }
     Some(digest.finish()).filter(|summary| summary.run.attempts > 0)
-}
-
-/// Whether the file is what a job printed, as opposed to a runner's own log.
-fn is_output(path: &Path) -> bool {
-    Log::open(path).is_ok_and(|log| log.is_job_output())
 }
 
 fn tells_of_time_limit(path: &Path) -> bool {

@@ -114,12 +114,13 @@ fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
         _ => {}
     }
     if let Target::Slurm { request, .. } = &submission.target {
-        let here = std::env::current_dir().unwrap_or_default();
+        let job = request.job_name.as_ref().or(request.script_name.as_ref());
         let mark = if request.array.is_some() { log::ARRAY_MARK } else { "" };
-        for job in request.job_name.iter() {
-            let folders = [Path::new(""), &folder, &here];
-            names.extend(folders.map(|folder| log::slurm_workflow(folder, job) + mark));
-        }
+        let given = request.directory.as_deref().unwrap_or(&folder);
+        let real = given.canonicalize().unwrap_or_default();
+        let folders = [Path::new(""), given, &real];
+        let in_each = |job: &String| folders.map(|folder| log::slurm_workflow(folder, job) + mark);
+        names.extend(job.into_iter().flat_map(in_each));
     }
     names.push(file);
     names

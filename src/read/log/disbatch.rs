@@ -1,7 +1,7 @@
 //! disBatch's status file, `TASKFILE_disBatch_DATE_N_status.txt`.
 
-use super::command as script;
 use super::{Outcome, Parsed, Parser, Record, time};
+use crate::read::script;
 
 const FIELDS: usize = 15;
 

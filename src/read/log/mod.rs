@@ -3,7 +3,6 @@
 //! A line that cannot be read yields an error, and the stream goes on: in a site's log, one user's
 //! odd job must not hide everyone else's.
 
-mod command;
 mod condor_history;
 mod disbatch;
 mod jobcomp;
@@ -54,7 +53,6 @@ trait Parser {
 /// A log that is being read.
 pub struct Log<'a> {
     body: Body<'a>,
-    is_job_output: bool,
 }
 
 enum Body<'a> {
@@ -106,21 +104,12 @@ impl<'a> Log<'a> {
         if text.trim_start().starts_with('{') {
             input.take(MAX_FILE_BYTES).read_to_end(&mut head).map_err(fault)?;
             let records = trace::records(&Source::from_bytes(path, &head))?;
-            return Ok(Self { body: Body::Trace(records.into_iter()), is_job_output: false });
+            return Ok(Self { body: Body::Trace(records.into_iter()) });
         }
-        let name = workflow_name(path);
-        let parser = parser_for(text, &name);
-        let is_job_output = parser.is_none() || text.trim().is_empty();
-        // Its records may follow any amount of other output, so only the end can rule it out.
-        let parser = parser.or_else(|| Some(Box::new(pmc::JobOutput::new(&name))));
+        let parser = Some(parser_for(text, &workflow_name(path)));
         let input = Box::new(BufReader::new(Cursor::new(head).chain(input)));
         let lines = Lines { path: path.to_owned(), input, parser, buffer: Vec::new(), number: 0 };
-        Ok(Self { body: Body::Lines(lines), is_job_output })
-    }
-
-    /// Whether this is free text, such as a job prints, and no tool's own log.
-    pub fn is_job_output(&self) -> bool {
-        self.is_job_output
+        Ok(Self { body: Body::Lines(lines) })
     }
 
     /// Whether this is a WfFormat trace, which may come from anywhere and belongs to nobody.
@@ -129,9 +118,9 @@ impl<'a> Log<'a> {
     }
 }
 
-fn parser_for(head: &str, name: &str) -> Option<Box<dyn Parser>> {
+fn parser_for(head: &str, name: &str) -> Box<dyn Parser> {
     let first = head.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    Some(if first.is_empty() || condor_history::opens(first, head) {
+    if first.is_empty() || condor_history::opens(first, head) {
         Box::new(condor_history::History::default())
     } else if nodes_log::opens(first) {
         Box::new(nodes_log::NodesLog::new(name))
@@ -146,8 +135,9 @@ fn parser_for(head: &str, name: &str) -> Option<Box<dyn Parser>> {
     } else if disbatch::opens(first) {
         Box::new(disbatch::Status::new(name))
     } else {
-        return None;
-    })
+        // Its records may follow any amount of other output, so only the end can rule it out.
+        Box::new(pmc::JobOutput::new(name))
+    }
 }
 
 impl Iterator for Log<'_> {

@@ -1,7 +1,7 @@
 //! GNU parallel's `--joblog`.
 
-use super::command as script;
 use super::{Outcome, Parsed, Parser, Record, time};
+use crate::read::script;
 
 const HEADER: &str = "Seq\tHost\tStarttime\t";
 

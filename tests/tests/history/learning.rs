@@ -1,4 +1,6 @@
-use dagfit_tests::artefacts::{json, repository};
+use std::time::{Duration, UNIX_EPOCH};
+
+use dagfit_tests::artefacts::{dagfit, json, repository, stdout_of};
 
 use crate::{Desk, joblog, trace};
 
@@ -117,4 +119,42 @@ fn slurm_jobs_give_timeouts_and_queue_waits() {
     assert_eq!(done.timeouts, []);
     let [wait] = done.queue_waits[..] else { panic!("{done:?}") };
     assert_eq!((wait.nodes.0, wait.median.0, wait.jobs), (4, 20.0, 3));
+}
+
+#[test]
+fn a_farm_that_hit_its_time_limit_is_left_until_it_has_run_again() {
+    let desk = Desk::new();
+    let farm = "#!/bin/bash\n#SBATCH -n 30 -t 60\n\
+                parallel --joblog job.log -j $SLURM_NTASKS srun --exact -N1 -n1 fit ::: {1..30}\n";
+    desk.write("farm.sh", farm);
+    let plan = || {
+        let mut plan = dagfit();
+        plan.args(["plan", "--json", "--ideal", "--history", "history", "farm.sh"]);
+        let printed = stdout_of(plan.current_dir(desk.path("")));
+        let plan: serde_json::Value = serde_json::from_str(&printed).unwrap();
+        format!("{} {}", plan["runtime_source"], plan["cause"]).replace('"', "")
+    };
+    let write_at = |name, text: &str, second| {
+        let file = std::fs::File::open(desk.write(name, text)).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+    };
+    write_at("job.log", &joblog(1000, 30), 1);
+    write_at(
+        "slurm-1.out",
+        "*** JOB 1 ON n1 CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***\n",
+        2,
+    );
+    write_at("slurm-2.out", "another job\n", 3);
+    assert_eq!(plan(), "earlier-run timed-out");
+    write_at("job.log", &joblog(9000, 30), 4);
+    assert_eq!(plan(), "earlier-run slowdown");
+
+    let job = |id, state| {
+        let row = format!("{id}|farm.sh|{state}|10:00|{}", desk.0.path().display());
+        desk.learn(desk.write("sacct", format!("JobID|JobName|State|Elapsed|WorkDir\n{row}\n")));
+    };
+    job(9, "TIMEOUT");
+    assert_eq!(plan(), "earlier-run timed-out");
+    job(10, "COMPLETED");
+    assert_eq!(plan(), "earlier-run slowdown");
 }
