@@ -12,8 +12,9 @@ use crate::workflow::Workflow;
 /// not time makes answers repeat.
 const EVENT_BUDGET: u64 = 100_000_000;
 
-/// The bad case is the scenario that this share of all scenarios do not exceed.
-const BAD_CASE_QUANTILE: f64 = 0.9;
+/// The bad case is the scenario that this share of all scenarios do not exceed. At most one run in
+/// twenty-five is to pass its bound.
+const BAD_CASE_QUANTILE: f64 = 0.96;
 
 pub(super) struct Trials<'a> {
     workflow: &'a Workflow,
