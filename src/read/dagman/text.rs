@@ -1,5 +1,8 @@
 //! Lines and words, as both of HTCondor's languages cut them.
 
+use crate::Result;
+use crate::source::Source;
+
 /// How far a file has been read.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Position {
@@ -30,6 +33,15 @@ impl<'a> Iterator for Lines<'a> {
         self.position.line += 1;
         Some(rest[..length].trim_ascii())
     }
+}
+
+/// To HTCondor, a file from a classic Mac is a single line, and often a single comment.
+pub(super) fn refuse_bare_carriage_returns(source: &Source) -> Result<()> {
+    let mut lines = Lines::new(source.text());
+    if lines.next().is_some_and(|line| line.contains('\r')) && lines.next().is_none() {
+        return Err(source.error(1, "the lines end in CR alone; HTCondor needs LF or CRLF"));
+    }
+    Ok(())
 }
 
 /// The first word of `text`, and what follows the white space after it.

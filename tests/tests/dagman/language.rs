@@ -271,3 +271,14 @@ fn the_logs_of_sub_dags_are_pointed_out() {
         read(&[("w.dag", dag), ("s.dag", PAIR), ("new.dag", PAIR), ("s.dag.nodes.log", "")]);
     assert_eq!(submission.logs, [Path::new("s.dag.nodes.log")]);
 }
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_are_refused() {
+    for name in ["w.dag", "s.sub"] {
+        let message = error(&[(name, "# mine\rJOB a t.sub\r")]);
+        assert_eq!(
+            message,
+            format!("{name}:1: the lines end in CR alone; HTCondor needs LF or CRLF")
+        );
+    }
+}

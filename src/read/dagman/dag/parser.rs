@@ -10,7 +10,7 @@ use super::{Body, Dag, Node, NodeId, Opening, Place, Role, Scope, ScopeId, Setti
 use crate::Result;
 use crate::limits::{MAX_NESTING, MAX_TASKS};
 use crate::read::dagman::files::{Files, unreadable};
-use crate::read::dagman::text::{Lines, Position, quoted};
+use crate::read::dagman::text::{Lines, Position, quoted, refuse_bare_carriage_returns};
 use crate::source::Source;
 use crate::workflow::BuildError;
 
@@ -77,6 +77,7 @@ impl Parser {
         prefix: String,
         files: &mut Files,
     ) -> Result<()> {
+        refuse_bare_carriage_returns(outermost)?;
         files.enter(outermost).map_err(|cause| outermost.error(1, cause))?;
         self.numbering.clone_from(&prefix);
         let scope = self.open_scope(prefix, directory.to_owned(), 0);
@@ -177,6 +178,7 @@ impl Parser {
         }
         let what = if splice.is_some() { "splice" } else { "included file" };
         let source = files.open_shared(&path).map_err(|error| unreadable(what, &error))?;
+        refuse_bare_carriage_returns(&source).map_err(|error| unreadable(what, &error))?;
         files.enter(&source)?;
         Ok(Frame {
             source: Some(source),
@@ -240,7 +242,7 @@ impl Parser {
     }
 }
 
-/// Joins `first`, without its backslash, and the lines that continue it, and says whether the last of them exists.
+/// Joins `first` and the lines that continue it, and says whether the last of them exists.
 fn join_continued(first: &str, lines: &mut Lines, joined: &mut String) -> bool {
     joined.clear();
     joined.extend([first, " "]);

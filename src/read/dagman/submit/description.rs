@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::{Key, Macros};
-use crate::read::dagman::text::{Lines, Position, first_word, is_one_of, quoted};
+use crate::read::dagman::text::{
+    Lines, Position, first_word, is_one_of, quoted, refuse_bare_carriage_returns,
+};
 use crate::source::Source;
 use crate::{Error, Result};
 
@@ -40,6 +42,7 @@ pub(super) enum Statement {
 
 impl Description {
     pub fn of_file(source: &Source, macros: &mut Macros) -> Result<Self> {
+        refuse_bare_carriage_returns(source)?;
         Self::parse(source.path(), Lines::new(source.text()), false, macros)
     }
 

@@ -34,6 +34,7 @@ keys! {
     REQUEST_CPUS = "request_cpus",
     REQUEST_MEMORY = "request_memory",
     REQUEST_GPUS = "request_gpus",
+    REQUIRE_GPUS = "require_gpus",
     REQUIREMENTS = "requirements",
     RUNTIME = "my.dagfitruntime",
     PEGASUS_RUNTIME = "my.pegasus_job_runtime",

@@ -23,6 +23,7 @@ impl Requirements {
     pub(super) fn note(&mut self, macros: &mut Macros) -> Result<(), Gap> {
         self.any = self.any
             || macros.written(Key::REQUIREMENTS) != Ok(None)
+            || macros.written(Key::REQUIRE_GPUS) != Ok(None)
             || macros.get(Key::REQUEST_GPUS).map_or(true, |gpus| gpus.is_some_and(|n| n != "0"));
         if matches!(self.agreement, Agreement::None) {
             return Ok(());
