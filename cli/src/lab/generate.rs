@@ -2,15 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
-use dagfit::units::Seconds;
+use dagfit::units::{Fraction, Seconds};
 use dagfit::workflow::Workflow;
 use dagfit_lab::huang::export;
 use dagfit_lab::huang::generate::{Montage, RandomDag, Universe};
+use dagfit_lab::selection::ConnectedDag;
 
 use super::options::between;
 
@@ -18,6 +20,8 @@ use super::options::between;
 pub enum Generate {
     /// A random DAG with the given characteristics.
     Random(Random),
+    /// A random DAG with the given connectivity, as Al-Ofeishat makes them.
+    Connected(Connected),
     /// One of the two Montage mosaics of Huang's Table V-8.
     Montage {
         /// Which mosaic: three or five square degrees
@@ -77,6 +81,35 @@ pub struct Random {
     output: Output,
 }
 
+#[derive(Debug, clap::Args)]
+pub struct Connected {
+    /// The DAG's size
+    #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    tasks: u32,
+    /// The transfers' share of all runtimes and transfer times, at 10 Gbit/s
+    #[arg(long, default_value = "50%", value_name = "PERCENT")]
+    connectivity: Fraction,
+    /// The range of a task's runtime, in whole seconds
+    #[arg(long, default_value = "1-10", value_name = "MIN-MAX", value_parser = weights)]
+    task_seconds: RangeInclusive<u32>,
+    /// The range of an edge's transfer time
+    #[arg(long, default_value = "1-10", value_name = "MIN-MAX", value_parser = weights)]
+    edge_seconds: RangeInclusive<u32>,
+    /// The same seed gives the same DAG
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn weights(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    let range = least.parse().ok().zip(most.parse().ok()).map(|(least, most)| least..=most);
+    range
+        .filter(|range| *range.start() > 0 && !range.is_empty())
+        .ok_or("must be a range such as 1-10")
+}
+
 /// Where a generated workflow goes.
 #[derive(Debug, clap::Args)]
 pub struct Output {
@@ -101,6 +134,7 @@ impl Generate {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Random(random) => random.run(),
+            Self::Connected(connected) => connected.run(),
             Self::Montage { tasks, ccr, output } => output.write(&tasks.generate(ccr), "montage"),
             Self::Platform { clusters, seed, output } => {
                 let text = serde_json::to_string_pretty(&Universe::generate(clusters, seed))?;
@@ -117,6 +151,20 @@ impl Random {
         let dag =
             RandomDag { tasks, ccr, parallelism, density, regularity, mean_runtime, most_parents };
         self.output.write(&dag.generate(self.seed)?, "random")
+    }
+}
+
+impl Connected {
+    fn run(self) -> Result<()> {
+        let Self { tasks, connectivity, task_seconds, edge_seconds, seed, output } = self;
+        ensure!(connectivity.0 < 1.0, "--connectivity must be below 100%");
+        let dag = ConnectedDag {
+            tasks,
+            connectivity,
+            vertex_weights: task_seconds,
+            edge_weights: edge_seconds,
+        };
+        output.write(&dag.generate(seed)?, "connected")
     }
 }
 

@@ -9,6 +9,7 @@ use dagfit::predict::model::Model;
 use dagfit_lab::huang::reproduce::{self as huang, Setup};
 use dagfit_lab::parallel::Workers;
 use dagfit_lab::report::Report;
+use dagfit_lab::selection;
 
 use super::options::Threads;
 use crate::output;
@@ -62,6 +63,12 @@ enum Experiment {
     Heuristics,
     /// The model alone against the verified search, on real workflows
     Corpus,
+    /// Dail: the user, static and dynamic strategies, and the search against an exhaustive one
+    Dail,
+    /// Al-Ofeishat, Tables 1 to 3: HEFT against the slack scheduler, on one network
+    AlOfeishat,
+    /// Lozano and Rivera: QB-MUF against FIFO and least laxity
+    QbMuf,
 }
 
 impl Reproduce {
@@ -96,12 +103,16 @@ impl Reproduce {
     fn perform(&self, experiment: Experiment, model: &Model, workers: Workers) -> Result<Report> {
         let (instances, max_tasks) = (self.instances, self.max_tasks.unwrap_or(u32::MAX));
         let setup = &Setup { model, seed: self.seed, instances, max_tasks, workers };
+        let companion = selection::Setup { seed: self.seed, instances, workers };
         Ok(match experiment {
             Experiment::Schemes => huang::schemes(setup),
             Experiment::Knees => huang::knees(setup),
             Experiment::Sizes => huang::sizes(setup),
             Experiment::Montage => huang::montage(setup),
             Experiment::Heuristics => huang::heuristics(setup),
+            Experiment::Dail => selection::dail(companion),
+            Experiment::AlOfeishat => selection::al_ofeishat(companion),
+            Experiment::QbMuf => selection::qb_muf(companion),
             Experiment::Corpus => {
                 let folder = self.corpus.as_ref().context("corpus needs --corpus DIR")?;
                 huang::corpus(folder, self.model.as_deref(), workers)?

@@ -1,6 +1,7 @@
 //! `dagfit schedule`: one heuristic, one workflow, one set of hosts.
 
 use std::io;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +11,7 @@ use dagfit::Policy;
 use dagfit::estimate::{self, Lookup, RuntimeSource, Sources};
 use dagfit::read::{self, Submission};
 use dagfit::schedule::heuristic::{self, Heuristic, Platform, TaskGraph};
+use dagfit::schedule::linked::{Network, Topology};
 use dagfit::source::Source;
 use dagfit::units::{Bandwidth, Fraction, Seconds};
 use dagfit::workflow::Workflow;
@@ -30,7 +32,7 @@ pub struct Schedule {
     file: PathBuf,
     /// How tasks are ordered and hosts are chosen
     #[arg(long, default_value = "mcp", ignore_case = true, value_parser = heuristics())]
-    heuristic: Heuristic,
+    heuristic: Method,
     /// This many identical hosts, each running one task at a time
     #[arg(long, value_name = "N", group = "machines")]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(Universe::MAX_HOSTS)))]
@@ -45,6 +47,15 @@ pub struct Schedule {
     /// Between any two hosts, such as 125MB/s [default: transfers are free]
     #[arg(long)]
     bandwidth: Option<Bandwidth>,
+    /// How many transfers a host can take part in at once [default: any number]
+    #[arg(long, value_name = "N")]
+    links: Option<NonZeroU32>,
+    /// Opposite transfers between two hosts share a link
+    #[arg(long, requires = "links")]
+    duplex: bool,
+    /// Which hosts are neighbours; data goes from one to the next
+    #[arg(long, default_value = "full", value_parser = topologies())]
+    topology: Topology,
     /// A table of task names and durations, in place of FILE.runtimes.csv
     #[arg(long, value_name = "FILE")]
     runtimes: Option<PathBuf>,
@@ -56,8 +67,51 @@ pub struct Schedule {
     json: bool,
 }
 
-fn heuristics() -> impl TypedValueParser<Value = Heuristic> {
-    PossibleValuesParser::new(Heuristic::ALL.map(Heuristic::name)).try_map(|name| name.parse())
+#[derive(Clone, Copy, Debug)]
+enum Method {
+    /// Plans as if links had no contention.
+    Plain(Heuristic),
+    /// Al-Ofeishat's, which plans for the links.
+    Slack,
+}
+
+impl Method {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Plain(heuristic) => heuristic.name(),
+            Self::Slack => "slack",
+        }
+    }
+
+    /// The schedule as it runs on `network`, and the time that making it is modelled to take.
+    fn apply(
+        self,
+        network: Network,
+        graph: &TaskGraph,
+        platform: &Platform,
+    ) -> (heuristic::Schedule, Seconds) {
+        let (schedule, costs_as) = match self {
+            Self::Plain(plain) if network == Network::default() => {
+                (plain.schedule(graph, platform), plain)
+            }
+            Self::Plain(plain) => {
+                (network.replay(graph, platform, &plain.schedule(graph, platform)).schedule, plain)
+            }
+            // Like HEFT, it sorts the tasks and tries each on every host.
+            Self::Slack => (network.schedule(graph, platform).schedule, Heuristic::Heft),
+        };
+        (schedule, costs_as.scheduling_time(graph, platform.hosts()))
+    }
+}
+
+fn heuristics() -> impl TypedValueParser<Value = Method> {
+    let methods = Heuristic::ALL.map(Method::Plain).into_iter().chain([Method::Slack]);
+    PossibleValuesParser::new(methods.map(Method::name))
+        .map(|name| name.parse().map_or(Method::Slack, Method::Plain))
+}
+
+fn topologies() -> impl TypedValueParser<Value = Topology> {
+    PossibleValuesParser::new(Topology::ALL.map(Topology::name)).try_map(|name| name.parse())
 }
 
 #[derive(Serialize)]
@@ -89,8 +143,8 @@ impl Schedule {
         };
         let (seconds, runtime_source) = self.seconds(&submission, workflow)?;
         let (graph, platform) = (TaskGraph::new(workflow, seconds), self.platform()?);
-        let schedule = self.heuristic.schedule(&graph, &platform);
-        let scheduling_seconds = self.heuristic.scheduling_time(&graph, platform.hosts());
+        let network = Network { links: self.links, duplex: self.duplex, topology: self.topology };
+        let (schedule, scheduling_seconds) = self.heuristic.apply(network, &graph, &platform);
         let answer = Answer {
             heuristic: self.heuristic.name(),
             hosts: platform.hosts(),

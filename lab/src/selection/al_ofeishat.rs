@@ -8,7 +8,8 @@ use dagfit::units::{Bandwidth, Fraction};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::{ConnectedDag, mean};
+use super::ConnectedDag;
+use crate::report::mean;
 
 /// The tables' rows, in percent, and their columns.
 pub const CONNECTIVITIES: [u32; 5] = [50, 60, 70, 80, 90];

@@ -10,7 +10,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64;
 
-use super::mean;
+use crate::report::mean;
 
 pub const JOBS: usize = 1000;
 const ARRIVALS_PER_SECOND: f64 = 0.35;

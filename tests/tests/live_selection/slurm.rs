@@ -123,7 +123,7 @@ fn a_missing_or_stale_description_moves_and_constrains_nothing() {
     let cluster = builder().start();
     let user = cluster.user();
     user.write("due.sh", "#!/bin/bash\n#SBATCH -N1 -t 60\n#DAGFIT deadline=50m\ntrue\n");
-    user.write("mold.sh", "#!/bin/bash\n#SBATCH -N1 -t 60\n#DAGFIT model=life size=9000\ntrue\n");
+    user.write("mold.sh", "#!/bin/bash\n#SBATCH -N1 -t 60\n#DAGFIT model=life size=4000\ntrue\n");
     let placed = || {
         let (due, mold) = (user.sbatch(&["-H", "due.sh"]), user.sbatch(&["-H", "mold.sh"]));
         (due.field("Partition"), mold.field("Features") != "(null)")

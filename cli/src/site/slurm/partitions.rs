@@ -1,6 +1,6 @@
 //! Slurm's partitions: their limits, and which nodes they hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dagfit::Result;
 use dagfit::site::Partition;
@@ -23,6 +23,12 @@ pub fn read(listing: &Listing, machines: &mut BTreeMap<String, Machine>) -> Resu
             partitions.iter_mut().for_each(|earlier| earlier.default = None);
         }
         partitions.push(partition);
+    }
+    let named_by_nodes: BTreeSet<_> = machines.values().flat_map(|node| &node.partitions).collect();
+    for name in named_by_nodes {
+        if !partitions.iter().any(|partition| partition.name == *name) {
+            partitions.push(Partition { name: name.clone(), ..Partition::default() });
+        }
     }
     Ok(partitions)
 }

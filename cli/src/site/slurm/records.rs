@@ -106,7 +106,10 @@ fn records(source: &Source) -> Result<Vec<(String, Record)>> {
     let mut records: Vec<(String, Record)> = Vec::new();
     let (mut continues, mut open) = (false, false);
     for (line, whole) in source.lines() {
-        let text = whole.split('#').next().unwrap_or_default().trim();
+        // What `scontrol` prints has no comments, but a kernel's version has a `#` in it.
+        let is_printed = whole.contains(" CPUTot=");
+        let text =
+            whole.split(|letter| letter == '#' && !is_printed).next().unwrap_or_default().trim();
         let first_word = text.split_whitespace().next().unwrap_or_default();
         if first_word.eq_ignore_ascii_case("include") {
             return Err(source.error(

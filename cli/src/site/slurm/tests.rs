@@ -23,7 +23,7 @@ const SHOWN: &str = "NodeName=a1 Arch=x86_64 CoresPerSocket=2
    State=MIXED Partitions=p
 
 NodeName=a2 CPUAlloc=0 CPUEfctv=3 RealMemory=8190 State=IDLE+POWERED_DOWN Partitions=p Reason=see State=DOWN
-NodeName=a3 CPUAlloc=0 CPUEfctv=3 RealMemory=8192 State=IDLE+NOT_RESPONDING Partitions=p
+NodeName=a3 CPUAlloc=0 CPUTot=3 OS=Linux 6.1 #1 SMP RealMemory=8192 State=IDLE+NOT_RESPONDING Partitions=p
 ";
 
 fn site(text: &str, named: &[NodeClass]) -> Result<Site> {
@@ -89,6 +89,12 @@ fn scontrol_tells_which_nodes_work_and_how_busy_they_are() {
     let class = &site.classes[0];
     assert_eq!((class.idle_nodes, class.load.unwrap().0), (Some(Nodes(1)), 0.17));
     assert_eq!(class.memory, Some(Bytes::from_mebibytes(8190)));
+}
+
+#[test]
+fn nodes_alone_tell_how_much_of_a_class_a_partition_holds() {
+    let site = site("NodeName=a1 Partitions=p,q\nNodeName=a2 Partitions=p", &[]).unwrap();
+    assert_eq!(["p", "q"].map(|name| site.nodes_in(&site.classes[0], name).0), [2, 1]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use rand::SeedableRng;
 use rand::seq::index;
 use rand_pcg::Pcg64;
 
-use super::mean;
+use crate::report::mean;
 
 /// The problem sizes for one site and for three.
 const ONE_SITE: [u64; 6] = [600, 1200, 2400, 4800, 7200, 9600];
