@@ -4,6 +4,7 @@ mod history;
 mod htcondor;
 mod inspect;
 mod lab;
+mod manuals;
 mod operate;
 mod output;
 mod plan;
@@ -13,7 +14,7 @@ mod spec;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Predicts how many machines a workflow should ask for.
 #[derive(Debug, Parser)]
@@ -41,6 +42,9 @@ enum Command {
     Operate(operate::Command),
     #[command(flatten)]
     Lab(lab::Command),
+    /// Write the manual pages and shell completions
+    #[command(hide = true)]
+    Manuals(manuals::Args),
 }
 
 impl Command {
@@ -54,6 +58,7 @@ impl Command {
             Self::History(command) => command.run(),
             Self::Operate(command) => command.run(),
             Self::Lab(command) => command.run(),
+            Self::Manuals(args) => args.run(Cli::command()),
         }
     }
 }

@@ -23,6 +23,13 @@ pub enum System {
     Slurm,
 }
 
+impl std::fmt::Display for System {
+    /// The name that JSON gives it.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,

@@ -8,7 +8,6 @@ use anyhow::{Context, ensure};
 use dagfit::read::log::{self, Log, Record};
 use dagfit::site::UnixTime;
 use dagfit::{Error, Policy};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -203,18 +202,9 @@ impl<'a> Learner<'a> {
         if record.allocation.is_some() && matches!(voice, Voice::Only(_)) {
             record.waited = None;
         }
-        if record.is_local_time {
-            record.ended = self.in_zone(record.ended).unwrap_or(record.ended);
-        }
+        live::correct_zone(&mut record, &self.zone);
         self.tally.records += 1;
         self.tally.new_records += u64::from(self.store.add(owner, &record)?);
         Ok(None)
-    }
-
-    /// The moment at which this machine's clock showed what UTC shows at `time`.
-    fn in_zone(&self, time: UnixTime) -> Option<UnixTime> {
-        let shown =
-            TimeZone::UTC.to_datetime(Timestamp::from_second(time.0.try_into().ok()?).ok()?);
-        Some(UnixTime(self.zone.to_timestamp(shown).ok()?.as_second().try_into().ok()?))
     }
 }

@@ -1,12 +1,14 @@
 //! Asking a running batch system for the jobs that have ended.
 
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-use dagfit::read::log::{CONDOR_ATTRIBUTES, sacct};
+use dagfit::read::log::{CONDOR_ATTRIBUTES, Log, Record, sacct};
 use dagfit::site::UnixTime;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 /// Each question reaches this far before the last one, for jobs that were recorded late.
 const OVERLAP_SECONDS: u64 = 86_400;
@@ -46,6 +48,37 @@ pub fn slurm(last_asked: Option<UnixTime>, now: UnixTime) -> anyhow::Result<Answ
         Ok(Answer::File(value("JobCompLoc").into()))
     } else {
         bail!("Slurm keeps no record of finished jobs; set JobCompType=jobcomp/filetxt")
+    }
+}
+
+/// The jobs that have ended since then. Lines that cannot be read are passed over.
+pub fn slurm_jobs(since: UnixTime) -> anyhow::Result<Vec<Record>> {
+    let log = match slurm(Some(since), UnixTime::now())? {
+        Answer::File(path) if !path.exists() => return Ok(Vec::new()),
+        Answer::File(path) => Log::open(&path)?,
+        Answer::Command(mut sacct) => {
+            let output = sacct.stderr(Stdio::inherit()).output().context("cannot run sacct")?;
+            ensure!(output.status.success(), "sacct: {}", output.status);
+            Log::new(Path::new("sacct"), std::io::Cursor::new(output.stdout))?
+        }
+    };
+    let zone = TimeZone::system();
+    let corrected = log.flatten().map(|mut job| {
+        correct_zone(&mut job, &zone);
+        job
+    });
+    Ok(corrected.filter(|job| job.ended >= since).collect())
+}
+
+/// A time that a log gave without a zone was read as UTC, and is really in `zone`.
+pub fn correct_zone(record: &mut Record, zone: &TimeZone) {
+    let in_zone = |time: UnixTime| {
+        let shown =
+            TimeZone::UTC.to_datetime(Timestamp::from_second(time.0.try_into().ok()?).ok()?);
+        Some(UnixTime(zone.to_timestamp(shown).ok()?.as_second().try_into().ok()?))
+    };
+    if record.is_local_time {
+        record.ended = in_zone(record.ended).unwrap_or(record.ended);
     }
 }
 

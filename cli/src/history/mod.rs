@@ -1,11 +1,18 @@
 //! The commands that learn from past runs.
 
-mod account;
+pub mod account;
 mod learn;
 mod live;
 mod publish;
 mod replay;
 mod store;
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use dagfit::site::UnixTime;
+
+pub use live::slurm_jobs;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -22,4 +29,10 @@ impl Command {
             Self::Replay(args) => args.run(),
         }
     }
+}
+
+/// When `dagfit learn` last wrote to the history in `directory`.
+pub fn last_learned(directory: &Path) -> Option<UnixTime> {
+    let store = store::Store::path(directory).metadata().ok()?;
+    Some(UnixTime(store.mtime().try_into().ok()?))
 }

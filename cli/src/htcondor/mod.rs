@@ -1,6 +1,5 @@
 //! The commands that set up HTCondor and take dagfit's changes back.
 
-#[allow(dead_code, reason = "the operating commands do not call it yet")]
 pub mod check;
 mod config;
 mod stall;
@@ -8,7 +7,7 @@ mod state;
 mod tools;
 mod uncap;
 
-pub use tools::pool;
+pub use tools::{ads, pool};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -15,6 +15,7 @@ use dagfit::schedule::dispatch::Order;
 use crate::output;
 
 pub use options::Options;
+pub use terminal::summary;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

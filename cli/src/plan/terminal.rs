@@ -33,7 +33,7 @@ pub fn print(
         write!(out, ", {} tasks on {} levels, {} wide", shape.tasks, shape.levels, shape.width)?;
     }
     writeln!(out, "\n")?;
-    summary(out, decision)?;
+    summary(out, decision, false)?;
     plan.auction.iter().try_for_each(|bids| writeln!(out, "\n{}", printable(bids)))?;
     match plan.forecast.as_ref().zip(decision.slots) {
         Some((forecast, chosen)) if forecast.baseline.slots > Slots(1) => {
@@ -44,7 +44,7 @@ pub fn print(
 }
 
 /// The rows that `plan` and `explain` share.
-pub fn summary(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
+pub fn summary(out: &mut impl Write, decision: &Decision, applied: bool) -> io::Result<()> {
     let size = |slots: Slots, time: Option<Seconds>| {
         let plural = if slots.0 == 1 { "" } else { "s" };
         format!("{slots} slot{plural}{}", time.map_or(String::new(), |time| format!(" for {time}")))
@@ -54,6 +54,7 @@ pub fn summary(out: &mut impl Write, decision: &Decision) -> io::Result<()> {
     }
     let recommended = decision.slots.map(|slots| size(slots, decision.predicted_seconds));
     match (decision.action, recommended) {
+        (Action::Rewrite, Some(recommended)) if applied => row(out, "Given", recommended)?,
         (Action::Rewrite, Some(recommended)) => row(out, "Would ask", recommended)?,
         (Action::Rewrite, None) => {}
         (Action::Leave, Some(recommended)) if decision.slots < decision.baseline_slots => {

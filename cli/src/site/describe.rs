@@ -63,9 +63,8 @@ impl Args {
         let made_at = self.saved.iter().filter_map(modified).fold(UnixTime::now(), UnixTime::min);
         let named = &policy.keys().classes;
         let site = match self.system {
-            System::Htcondor if saved.is_empty() => htcondor::read(&[htcondor::ask()?], named)?,
+            system if saved.is_empty() => live(system, policy)?,
             System::Htcondor => htcondor::read(&saved, named)?,
-            System::Slurm if saved.is_empty() => slurm::discover(named, made_at)?,
             System::Slurm => slurm::read(&saved, named)?,
         };
         // A collector that has just restarted lists nothing. The old file is then the better one.
@@ -75,13 +74,22 @@ impl Args {
     }
 }
 
+/// The machines that the running system has now.
+pub fn live(system: System, policy: &Policy) -> Result<Site> {
+    let named = &policy.keys().classes;
+    Ok(match system {
+        System::Htcondor => htcondor::read(&[htcondor::ask()?], named)?,
+        System::Slurm => slurm::discover(named, UnixTime::now())?,
+    })
+}
+
 fn site_file(policy: &Policy) -> Result<PathBuf> {
     let file = policy.keys().site_file.as_ref().context("the policy names no site_file")?;
     Ok(policy.resolve(file))
 }
 
 /// Writes by rename, so that a submission never reads half a file. Every user must be able to read it.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, text);
     }

@@ -8,6 +8,9 @@ mod slurm;
 mod tool;
 mod urgency;
 
+pub use describe::{live, replace};
+pub use tool::output_of;
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Describe the site's machines, from the live system or its saved output
@@ -17,7 +20,7 @@ pub enum Command {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum System {
+pub enum System {
     Htcondor,
     Slurm,
 }

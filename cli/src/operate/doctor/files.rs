@@ -1,0 +1,96 @@
+//! Checking a policy, and the files and folders that it names.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use dagfit::Policy;
+use dagfit::predict::model::Model;
+use dagfit::site::UnixTime;
+use dagfit::source::Source;
+use dagfit::units::Seconds;
+
+use super::{Finding, note, ok, problem, site};
+use crate::history;
+
+/// Many times the packaged timer's interval, and short of when a batch system forgets its jobs.
+const HISTORY_IS_OLD: Seconds = Seconds(2.0 * 86_400.0);
+
+pub fn check(path: &Path) -> Vec<Finding> {
+    let shown = path.display();
+    let mut findings = Vec::new();
+    if Policy::stop_file(path).exists() {
+        findings.push(note(format!("{shown} is stopped by `dagfit off`"), "dagfit on"));
+    }
+    if !path.exists() {
+        let fix = "copy share/dagfit/dagfit.toml there from where dagfit is installed";
+        findings.push(note(format!("{shown} does not exist, so dagfit only observes"), fix));
+        return findings;
+    }
+    match Source::open(path).and_then(|source| Policy::parse(&source)) {
+        Ok(policy) => {
+            let mode = format!("{:?}", policy.keys().mode).to_lowercase();
+            findings.push(ok(format!("{shown} is valid; its mode is {mode}")));
+            findings.extend(rights(path));
+            findings.push(audit_folder(&policy.audit_dir()));
+            findings.extend(model(&policy));
+            findings.extend(site::check(&policy));
+            findings.push(history_age(&policy));
+        }
+        Err(error) => findings.push(problem(
+            error,
+            "correct the file; until then slurmctld keeps its last good policy, and DAGs go unchanged",
+        )),
+    }
+    findings
+}
+
+fn rights(policy: &Path) -> Option<Finding> {
+    let (mode, shown) = (policy.metadata().ok()?.mode(), policy.display());
+    let fix = format!("chmod 644 {shown}");
+    if mode & 0o002 != 0 {
+        return Some(problem(format!("anyone may change {shown}"), fix));
+    }
+    (mode & 0o004 == 0)
+        .then(|| problem(format!("users cannot read {shown}, and it is they who plan"), fix))
+}
+
+fn audit_folder(folder: &Path) -> Finding {
+    const STICKY_AND_OPEN: u32 = 0o1003;
+    let shown = folder.display();
+    let fix = format!("install -d -m 1733 {shown}");
+    match folder.metadata() {
+        Ok(found) if !found.is_dir() => {
+            problem(format!("{shown} is not a folder"), "correct audit_dir")
+        }
+        Ok(found) if found.mode() & STICKY_AND_OPEN == STICKY_AND_OPEN => {
+            ok(format!("decisions are recorded in {shown}"))
+        }
+        Ok(found) if found.mode() & 0o002 != 0 => {
+            problem(format!("users can delete each other's records in {shown}"), fix)
+        }
+        Ok(_) => note(format!("only its owner can record decisions in {shown}"), fix),
+        Err(error) => problem(format!("no decision is recorded: {shown}: {error}"), fix),
+    }
+}
+
+fn model(policy: &Policy) -> Option<Finding> {
+    let path = policy.resolve(policy.keys().model_file.as_ref()?);
+    Some(match Model::open(Some(&path)) {
+        Ok(_) => ok(format!("the model {} is valid", path.display())),
+        Err(error) => problem(error, "write it again with `dagfit train`, or remove model_file"),
+    })
+}
+
+fn history_age(policy: &Policy) -> Finding {
+    const FIX: &str = "systemctl enable --now dagfit-learn@slurm.timer (or @htcondor)";
+    let folder = policy.resolve(&policy.keys().history.directory);
+    match history::last_learned(&folder).map(|time| UnixTime::now().since(time)) {
+        None => {
+            note(format!("{} holds no history, so few runtimes are known", folder.display()), FIX)
+        }
+        Some(age) if age > HISTORY_IS_OLD => {
+            note(format!("the history was last updated {age} ago"), FIX)
+        }
+        Some(age) => ok(format!("the history was last updated {age} ago")),
+    }
+}

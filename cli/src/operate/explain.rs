@@ -1,0 +1,119 @@
+//! `dagfit explain`: the audit record of one job.
+
+use std::io::{self, Write};
+
+use anyhow::bail;
+use dagfit::Action;
+use dagfit::wire::audit::{Record, System};
+use serde::Serialize;
+
+use super::outcome::{Ending, endings};
+use super::policies::{Policies, slurm_conf};
+use super::{audit, report};
+use crate::output::{self, row};
+use crate::site::output_of;
+use crate::{htcondor, plan};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A Slurm job, an HTCondor DAG or one of its jobs, or the id of an audit record
+    job: String,
+    #[command(flatten)]
+    policies: Policies,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    record: Record,
+    ending: Option<Ending>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<()> {
+        let folders = self.policies.audit_folders()?;
+        let stamps = stamps(&self.job);
+        let cluster = self.job.split('.').next();
+        let named = |record: &Record| {
+            record.id == self.job
+                || record.job.as_deref() == cluster
+                || stamps.iter().any(|stamp| stamp.contains(&format!("id={}", record.id)))
+        };
+        let mut records = audit::read(&folders, named)?;
+        // Slurm soon forgets a job that has ended, and only its log of finished jobs remains.
+        if records.is_empty() && stamps.is_empty() {
+            records = audit::read(&folders, |record| record.system == System::Slurm)?;
+        }
+        let endings = endings(&records);
+        let answers =
+            records.into_iter().zip(endings).map(|(record, ending)| Answer { record, ending });
+        let is_it =
+            |a: &Answer| named(&a.record) || a.ending.as_ref().is_some_and(|e| e.job == self.job);
+        match (answers.rev().find(is_it), stamps.first()) {
+            (Some(answer), _) if self.json => output::json(&answer),
+            (Some(answer), _) => Ok(answer.print(&mut io::stdout().lock(), &stamps)?),
+            (None, Some(stamp)) => {
+                bail!("job {} is marked `{stamp}`, but has no record that you can read", self.job)
+            }
+            (None, None) => bail!("no decision about {} is recorded", self.job),
+        }
+    }
+}
+
+/// What dagfit wrote on the job itself, in each batch system that knows a job of this number.
+fn stamps(job: &str) -> Vec<String> {
+    if job.is_empty() || !job.chars().all(|c| c.is_ascii_digit() || matches!(c, '.' | '_')) {
+        return Vec::new();
+    }
+    let ask = |program: &str, arguments: &[&str], mark: &str| {
+        let printed = output_of(program, arguments).ok()?;
+        let line = printed.text().lines().find_map(|line| line.get(line.find(mark)?..))?;
+        Some(line.trim().to_owned())
+    };
+    let slurms = slurm_conf().and_then(|_| {
+        ask("squeue", &["-h", "-t", "all", "-j", job, "-O", "admin_comment:6000"], "dagfit:")
+            .or_else(|| ask("sacct", &["-nPX", "-j", job, "-o", "AdminComment"], "dagfit:"))
+    });
+    let htcondors = htcondor::check::policy_path().and_then(|_| {
+        ask("condor_q", &["-allusers", job, "-af", "DagfitAudit"], "v1 ")
+            .or_else(|| ask("condor_history", &[job, "-limit", "1", "-af", "DagfitAudit"], "v1 "))
+    });
+    slurms.into_iter().chain(htcondors).collect()
+}
+
+impl Answer {
+    fn print(&self, out: &mut impl Write, stamps: &[String]) -> io::Result<()> {
+        let Self { record, ending } = self;
+        let when = report::timestamp(record.time);
+        row(out, "Job", format!("{} in {}", record.name, record.directory))?;
+        row(out, "Submitted", format!("by {} to {} at {when}", record.user, record.system))?;
+        row(
+            out,
+            "Decision",
+            match (record.applied, record.decision.action, record.decision.control) {
+                (true, ..) => "rewritten",
+                (_, Action::Leave, _) => "left unchanged",
+                (_, Action::Rewrite, true) => "observed only, as the user is in the control group",
+                (_, Action::Rewrite, false) => "observed only",
+            },
+        )?;
+        plan::summary(out, &record.decision, record.applied)?;
+        row(out, "Cause", record.decision.cause)?;
+        record.decision.warnings.iter().try_for_each(|warning| row(out, "Warning", warning))?;
+        stamps.iter().try_for_each(|stamp| row(out, "On the job", stamp))?;
+        if let Some(Ending { seconds, completed, timed_out, .. }) = ending {
+            let how = if *completed {
+                "completed"
+            } else if *timed_out {
+                "timed out"
+            } else {
+                "failed"
+            };
+            row(out, "Outcome", format!("{how} after {seconds}"))?;
+        }
+        row(out, "Record", &record.id)
+    }
+}

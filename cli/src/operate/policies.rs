@@ -1,0 +1,49 @@
+//! Finding the policies that this machine's batch systems go by.
+
+use std::path::PathBuf;
+
+use dagfit::Policy;
+use dagfit::policy::slurm::policy_path;
+
+use crate::htcondor;
+
+#[derive(Debug, clap::Args)]
+pub struct Policies {
+    /// The admin's policy [default: the ones that Slurm and HTCondor use here]
+    #[arg(long, value_name = "FILE", env = "DAGFIT_POLICY")]
+    policy: Option<PathBuf>,
+}
+
+/// This machine's `slurm.conf`. Slurm's commands must not be run without one: they would look for
+/// a controller on the network, and wait.
+pub fn slurm_conf() -> Option<PathBuf> {
+    let named = std::env::var_os("SLURM_CONF").map(PathBuf::from);
+    Some(named.unwrap_or_else(|| policy_path().with_file_name("slurm.conf")))
+        .filter(|p| p.is_file())
+}
+
+impl Policies {
+    /// The files need not exist: without one, a plugin goes by the defaults.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        if let Some(path) = &self.policy {
+            return vec![path.clone()];
+        }
+        let slurms = slurm_conf().map(|_| policy_path());
+        let mut paths: Vec<_> = slurms.into_iter().chain(htcondor::check::policy_path()).collect();
+        paths.dedup();
+        paths
+    }
+
+    /// Where the decisions are recorded.
+    pub fn audit_folders(&self) -> dagfit::Result<Vec<PathBuf>> {
+        let mut paths = self.paths();
+        paths.retain(|path| self.policy.is_some() || path.exists());
+        let mut policies = paths.iter().map(Policy::open).collect::<Result<Vec<_>, _>>()?;
+        if policies.is_empty() {
+            policies.push(Policy::default());
+        }
+        let mut folders: Vec<_> = policies.iter().map(Policy::audit_dir).collect();
+        folders.dedup();
+        Ok(folders)
+    }
+}
