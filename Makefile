@@ -1,13 +1,16 @@
-# make            build everything, the Slurm plugins included
-# make install    copy it under PREFIX; nothing is switched on
-# make test       install what the tests need, then lint and run every test
-# make demo       start HTCondor and Slurm on loopback, and show a submission to each
+# make                 build everything, the Slurm plugins included
+# make install         copy it under PREFIX; nothing is switched on
+# make package         build a .deb in target/
+# make demo            start Slurm and HTCondor on loopback, and show a submission to each
+# make test            install what the tests need, then lint and run every test
+# make test-more       the slow checks: other Slurm versions, 5,000 submissions, cargo install
+# make bench           speed, each figure beside its yardstick
+# make bench-live      what users gain on live test beds; CORPUS names a folder that holds wfformat/
 
 PREFIX ?= /usr/local
 CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILT := $(TARGET)/release
-ROOT := $(DESTDIR)$(PREFIX)
 
 # Where the tests keep the HTCondor and Slurm versions that they download.
 export DAGFIT_TESTBED ?= /var/cache/dagfit-testbed
@@ -15,38 +18,54 @@ export DAGFIT_TESTBED ?= /var/cache/dagfit-testbed
 # The live tests act as several users, and so need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)" "HOME=$(HOME)")
 
-# A daemon that has a library mapped dies if the file is overwritten, so each is renamed into place.
-place = install -D -m $(1) "$(2)" "$(ROOT)/$(3).new" && mv -f "$(ROOT)/$(3).new" "$(ROOT)/$(3)"
-
-.PHONY: all install setup lint test demo header
+.PHONY: all install package setup lint test test-more demo bench bench-live header
 
 all:
-	$(CARGO) build --release --locked --workspace --exclude dagfit-tests
+	$(CARGO) build --release --locked --workspace
 
-install: all
-	$(call place,755,$(BUILT)/dagfit,bin/dagfit)
-	$(call place,644,$(BUILT)/libdagfit.so,lib/libdagfit.so)
-	$(call place,644,include/dagfit.h,include/dagfit.h)
-	$(call place,644,$(BUILT)/libdagfit_condor.so,lib/dagfit/libdagfit_condor.so)
-	$(call place,644,$(BUILT)/libjob_submit_dagfit.so,lib/dagfit/job_submit_dagfit.so)
-	$(call place,644,$(BUILT)/libspank_dagfit.so,lib/dagfit/spank_dagfit.so)
-	$(call place,644,slurm-plugin/dagfit.lua,lib/dagfit/dagfit.lua)
+# Under sudo there is often no cargo, and `make` has been run before.
+install: $(if $(shell command -v $(CARGO)),all)
+	packaging/install.sh "$(BUILT)" "$(PREFIX)" "$(DESTDIR)"
+
+package: all
+	packaging/build-deb.sh "$(BUILT)" "$(TARGET)"
 
 setup:
 	$(AS_ROOT) tests/setup.sh
 
-lint:
+lint: setup
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
-	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
+	git ls-files -z '*.sh' .ci/run packaging/debian | xargs -0 shellcheck -x --source-path=SCRIPTDIR
 
-test: setup lint
+test: lint
 	$(CARGO) build --locked --workspace
 	$(CARGO) test --locked --workspace --no-run
 	$(AS_ROOT) $(CARGO) test --locked --workspace --no-fail-fast -- --test-threads=8
 
-demo: setup all
-	$(AS_ROOT) tests/testbed/demo.sh
+test-more: setup
+	tests/install-from-git.sh
+	$(CARGO) build --locked --workspace
+	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_slurm -- --ignored
+	$(AS_ROOT) tests/testbed/slurm-versions.sh
+
+demo: setup
+	$(MAKE) all
+	$(AS_ROOT) tests/testbed/demo.sh "$(BUILT)"
+
+bench: setup
+	$(MAKE) all
+	benches/sizing.sh "$(BUILT)/dagfit"
+	benches/learning.sh "$(BUILT)/dagfit"
+	$(CARGO) bench --locked --workspace --bench heuristics
+	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench slurm_overhead
+
+bench-live: setup
+	$(if $(CORPUS),,$(error set CORPUS to a folder that holds wfformat/))
+	$(MAKE) all
+	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench slurm_live -- "$(abspath $(CORPUS))"
+	$(CARGO) build --locked --workspace
+	$(AS_ROOT) $(CARGO) run --locked -p dagfit-tests --example bench_live_htcondor -- "$(abspath $(CORPUS))"
 
 header:
-	DAGFIT_WRITE_HEADER=1 $(CARGO) test -p dagfit-tests --test c_abi the_header
+	DAGFIT_WRITE_HEADER=1 $(CARGO) test --workspace --test c_abi the_header
