@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::Policy;
 use crate::decide::{Action, Decision};
-use crate::estimate::Runtimes;
+use crate::estimate::{self, Sources};
 use crate::read::Format;
 use crate::request::slurm::{Farm, Packing, Runner};
 use crate::schedule::dispatch::{Setup, simulate};
@@ -28,7 +28,7 @@ fn farm(workflow: &Workflow, request: &SlurmRequest, packing: Packing) -> Submis
 }
 
 fn hinted(submission: &Submission) -> Estimate {
-    Runtimes::from_hints(submission.workflow.as_ref().unwrap()).into()
+    estimate::runtimes(submission.workflow.as_ref().unwrap(), &Sources::default())
 }
 
 fn decided(policy: &str, submission: &Submission) -> Decision {
