@@ -6,8 +6,8 @@ use crate::units::Seconds;
 /// How much a run of another workflow counts, beside one of this workflow.
 const OTHER_WORKFLOW: f64 = 0.25;
 
-/// A run that shares half of its tasks' kinds and number with today's counts a sixteenth.
-const OVERLAP_POWER: f64 = 4.0;
+/// A run half the size of today's, or twice the size, counts a sixteenth.
+const OVERLAP_POWER: i32 = 4;
 
 /// How a past run compares with today's workflow.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,7 @@ pub fn compare(groups: &[Group], past: &[Past], half_life: Seconds) -> Vec<Analo
         let overlap = counts.common / (today + then - counts.common);
         let halvings = newest.since(past.run.ended).0 / half_life.0.max(1.0);
         let kinship = if past.is_same_workflow { 1.0 } else { OTHER_WORKFLOW };
-        let weight = 0.5f64.powf(halvings.clamp(0.0, 64.0)) * kinship * overlap.powf(OVERLAP_POWER);
+        let weight = 0.5f64.powf(halvings.clamp(0.0, 64.0)) * kinship * overlap.powi(OVERLAP_POWER);
         Analogue { weight, growth: (counts.today / counts.then).ln() }
     };
     past.iter().zip(&counts).map(analogue).collect()

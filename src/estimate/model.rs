@@ -10,9 +10,12 @@ use super::analogues::Analogue;
 use super::matching::{Group, Past, Sighting};
 use super::spread;
 
-/// What is believed, before any is measured, about how much a time changes between two runs of the
-/// same work: a standard deviation, as a share of the time.
+/// What is believed, before any is measured, about how much a kind's time changes from one run to
+/// the next: a standard deviation, as a share of the time.
 const RERUN_DEVIATION: f64 = 0.2;
+
+/// The same for one task beside the others of its kind, which its machine and its neighbours sway.
+const TASK_DEVIATION: f64 = 0.5;
 
 /// The standard deviation of the logarithm of a kind's time, when it is guessed from other kinds.
 const BORROWED_DEVIATION: f64 = std::f64::consts::LN_2;
@@ -25,6 +28,8 @@ pub struct Model<'a> {
     weights: Vec<f64>,
     /// For each sighting, how far the logarithm of the kind's time may stray from it.
     strays: Vec<f64>,
+    /// How far the logarithm of the spread within the kind may stray.
+    spread_stray: f64,
     mean_seconds: f64,
     /// For each task, its expected time over its kind's, and how far it may stray from that.
     standings: Vec<(f64, f64)>,
@@ -41,12 +46,13 @@ impl<'a> Model<'a> {
         let thinness = 2.0 * RERUN_DEVIATION.powi(2) * weights.iter().map(|w| w * w).sum::<f64>();
         let borrowed = if group.is_borrowed { BORROWED_DEVIATION.powi(2) } else { 0.0 };
         // In a larger workflow a task's time may stay the same, or grow in proportion.
-        let misfit = |sighting| (analogue(sighting).growth * 0.5).powi(2);
+        let misfit = |sighting| (analogue(sighting).growth / 2.0).powi(2);
         let strays = group.sightings.iter().map(|s| (thinness + borrowed + misfit(s)).sqrt());
         let weighted = || group.sightings.iter().zip(&weights);
         Self {
             group,
             strays: strays.collect(),
+            spread_stray: thinness.sqrt(),
             mean_seconds: weighted().map(|(s, weight)| weight * spread::mean(&s.seconds)).sum(),
             standings: standings(group, &weights, past),
             weights,
@@ -81,12 +87,15 @@ impl<'a> Model<'a> {
         // Half of the variance is common to the whole run, as a busy file system would be.
         let factor = (self.strays[chosen] * (pace + normal(random)) / 2f64.sqrt()).exp();
         let times = spread::resample(&self.group.sightings[chosen].seconds, self.group.tasks.len());
+        // Uneven tasks leave gaps that fewer slots can fill, so the spread is never overstated.
+        let kept = (self.spread_stray * normal(random)).exp().min(1.0);
+        let mean = spread::mean(&times);
         let drawn =
             self.standings.iter().map(|(standing, stray)| standing + stray * normal(random));
         let mut ranked: Vec<_> = drawn.zip(&self.group.tasks).collect();
         ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(b.1)));
         for ((_, &id), time) in ranked.into_iter().zip(times) {
-            seconds[id as usize] = f64::from(time) * factor;
+            seconds[id as usize] = (mean + kept * (f64::from(time) - mean)) * factor;
         }
     }
 }
@@ -131,22 +140,24 @@ impl Track {
 /// chance, and trusts each task's own past in that proportion: a random-effects model.
 fn standings(group: &Group, weights: &[f64], past: &[Past]) -> Vec<(f64, f64)> {
     let mut tracks = vec![Track::default(); group.tasks.len()];
-    let (mut all, mut same_workflow) = (Track::default(), 0.0);
+    let (mut all, mut reruns) = (Track::default(), 0.0);
     for (sighting, &weight) in group.sightings.iter().zip(weights) {
         let mean = spread::mean(&sighting.seconds);
+        let is_rerun =
+            past[sighting.past].is_same_workflow && sighting.tasks == tracks.len() as u64;
         for &(at, seconds) in sighting.named.iter().filter(|_| mean > 0.0 && weight > 0.0) {
             tracks[at].add(f64::from(seconds) / mean, weight);
             all.add(f64::from(seconds) / mean, weight);
-            same_workflow += if past[sighting.past].is_same_workflow { weight } else { 0.0 };
+            reruns += if is_rerun { weight } else { 0.0 };
         }
     }
     let total = if all.weight > 0.0 { all.variance() } else { 0.0 };
     if total < 1e-9 {
         return vec![(1.0, 1.0); tracks.len()];
     }
-    // Until a task has been seen twice, only a rerun of the same workflow is believed to repeat it.
-    let kinship = same_workflow / all.weight;
-    let prior = kinship * total.min(RERUN_DEVIATION.powi(2)) + (1.0 - kinship) * total;
+    // Until a task has been seen twice, only a rerun of the very same tasks is believed to repeat it.
+    let kinship = reruns / all.weight;
+    let prior = kinship * total.min(TASK_DEVIATION.powi(2)) + (1.0 - kinship) * total;
     let seen = || tracks.iter().filter(|track| track.weight > 0.0);
     let scatter: f64 = seen().map(|track| track.variance() * track.runs()).sum();
     let freedom: f64 = seen().map(|track| track.runs() - 1.0).sum();

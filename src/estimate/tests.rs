@@ -192,6 +192,18 @@ fn a_task_keeps_its_place_only_if_it_did_in_the_past() {
 }
 
 #[test]
+fn one_run_fixes_only_the_place_of_a_task_that_stands_far_out() {
+    let is_always_longest = |past: &[Task], today: &[Task]| {
+        let scenarios = learned(today, [run("w", 1, past)]).scenarios;
+        scenarios.iter().all(|seconds| seconds[1..].iter().all(|&other| other < seconds[0]))
+    };
+    let led_by = |seconds| kind("fit", "a", &[vec![seconds], vec![10.0; 15]].concat());
+    assert!(is_always_longest(&led_by(100.0), &led_by(0.0)));
+    assert!(!is_always_longest(&led_by(15.0), &led_by(0.0)));
+    assert!(!is_always_longest(&led_by(100.0), &led_by(0.0)[..12]));
+}
+
+#[test]
 fn a_run_that_was_learned_is_not_counted_again_from_its_log() {
     let tasks = kind("fit", "a", &[10.0; 3]);
     let mut sources = history([run("w", 1, &tasks)]);
