@@ -71,7 +71,7 @@ impl Makeflow {
 impl Parser for Makeflow {
     fn line(&mut self, line: &str) -> Parsed {
         if let Some(fields) = line.strip_prefix("# FILE ") {
-            self.file(fields).ok_or("expected `# FILE TIME NAME STATE SIZE`")?;
+            self.file(fields.trim_end()).ok_or("expected `# FILE TIME NAME STATE SIZE`")?;
         } else if line.starts_with("# STARTED ") {
             // What ran when Makeflow was killed has been idle since.
             self.running.clear();

@@ -106,6 +106,9 @@ impl<'a> Log<'a> {
             let records = trace::records(&Source::from_bytes(path, &head))?;
             return Ok(Self { body: Body::Trace(records.into_iter()) });
         }
+        if text.contains('\r') && !text.contains('\n') {
+            return Err(Error::at(path, 1, "lines end in CR alone; they must end in LF or CRLF"));
+        }
         let parser = Some(parser_for(text, &workflow_name(path)));
         let input = Box::new(BufReader::new(Cursor::new(head).chain(input)));
         let lines = Lines { path: path.to_owned(), input, parser, buffer: Vec::new(), number: 0 };

@@ -24,16 +24,19 @@ struct Row<'a> {
     values: Vec<&'a str>,
 }
 
-/// `--delimiter` may be anything, and is known by what stands between the first two of [`COLUMNS`].
-fn delimiter(header: &str) -> &str {
-    let chosen = header.strip_prefix("JobID").and_then(|rest| rest.split_once("User"));
-    chosen.map(|(between, _)| between).filter(|_| !header.contains('|')).unwrap_or("|")
+/// `--delimiter` is a usual one, or else what stands between the first two of [`COLUMNS`].
+fn delimiter(header: &str) -> Option<&str> {
+    let usual = ["|", "\t", ",", ";"].into_iter().find(|usual| header.contains(usual));
+    let chosen = || Some(header.strip_prefix("JobID")?.split_once("User")?.0);
+    usual.or_else(|| chosen().filter(|between| !between.trim().is_empty()))
 }
 
 pub(super) fn opens(first: &str) -> bool {
-    let is_id = |name: &str| ["jobid", "jobidraw"].contains(&&*name.to_lowercase());
-    let delimiter = delimiter(first);
-    !delimiter.trim().is_empty() && first.contains(delimiter) && first.split(delimiter).any(is_id)
+    let is_id = |name: &str| ["jobid", "jobidraw"].contains(&&*name.trim().to_lowercase());
+    match delimiter(first) {
+        Some(delimiter) => first.split(delimiter).any(is_id),
+        None => first.trim_start().starts_with("JobID "),
+    }
 }
 
 impl Sacct {
@@ -43,8 +46,10 @@ impl Sacct {
             return Ok(None);
         }
         if self.columns.is_empty() {
-            self.delimiter = delimiter(line).to_owned();
-            self.columns = line.split(&self.delimiter).map(str::to_lowercase).collect();
+            self.delimiter =
+                delimiter(line).ok_or("run sacct with -P, which cuts no value short")?.to_owned();
+            self.columns =
+                line.split(&self.delimiter).map(|name| name.trim().to_lowercase()).collect();
             let has = |name: &str| self.columns.iter().any(|column| column == name);
             let timed = has("elapsed") || has("elapsedraw") || (has("start") && has("end"));
             return match has("state") && timed {
@@ -65,7 +70,7 @@ impl Sacct {
 impl<'a> Row<'a> {
     fn get(&self, column: &str) -> Option<&'a str> {
         let index = self.columns.iter().position(|name| name == column)?;
-        Some(self.values[index]).filter(|value| !value.is_empty())
+        Some(self.values[index].trim()).filter(|value| !value.is_empty())
     }
 
     fn date(&self, column: &str) -> Option<f64> {

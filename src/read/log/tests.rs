@@ -100,6 +100,22 @@ fn steps_and_unfinished_rows_of_sacct_are_no_records() {
 }
 
 #[test]
+fn sacct_may_use_another_delimiter_but_not_padded_columns() {
+    for delimiter in ["\t", ", ", ";"] {
+        assert_eq!(records("s", &SACCT.replace('|', delimiter)), records("s", SACCT));
+    }
+    let advice = "/home/user/fit/s:1: run sacct with -P, which cuts no value short";
+    assert_eq!(read("s", &SACCT.replace('|', "   ")).1[0], advice);
+}
+
+#[test]
+fn lines_that_end_in_cr_alone_are_refused() {
+    let text = PARALLEL.replace('\n', "\r");
+    let refusal = Log::new(Path::new("log"), text.as_bytes()).err().unwrap();
+    assert!(refusal.cause().starts_with("lines end in CR alone"));
+}
+
+#[test]
 fn a_pending_array_row_counts_as_its_tasks() {
     let workflow = sacct::submission(&Source::from_text("s", SACCT)).unwrap().workflow.unwrap();
     let timed: Vec<_> = workflow.vertices().iter().filter_map(|vertex| vertex.runtime).collect();
