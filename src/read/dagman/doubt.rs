@@ -111,6 +111,9 @@ impl Doubts {
 
     /// Whether anything names the submit file of this node, if only as `$JOB.sub`.
     pub fn is_submit_file_named(&self, file: &str, node: &str) -> bool {
+        if self.mentioned.is_empty() {
+            return false;
+        }
         let name = file_name(file);
         let through = |variable| self.mentioned.find(&name.replacen(node, variable, 1)).is_some();
         self.mentioned.find(name).is_some()

@@ -29,7 +29,7 @@ use crate::units::Slots;
 use files::Files;
 
 pub use invocation::{Invocation, Rescue};
-pub use sniff::{is_dag, is_submit_file};
+pub use sniff::{is_dag, is_submit_file, is_surely_dag};
 
 /// What decides how a DAG can be capped. It is filled in even where the tasks are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

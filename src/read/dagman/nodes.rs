@@ -47,7 +47,8 @@ pub(super) fn add_dag(
     let mut spans = vec![Span::default(); dag.nodes.len()];
     let mut name = surroundings.prefix.clone();
     for &id in &dag.declared {
-        name.replace_range(surroundings.prefix.len().., dag.names.get(id));
+        name.truncate(surroundings.prefix.len());
+        name.push_str(dag.names.get(id));
         spans[id as usize] = nodes.add(id, &name)?;
     }
     nodes.doubt_submit_files(&spans);

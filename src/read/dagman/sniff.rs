@@ -8,8 +8,19 @@ use crate::source::Source;
 /// How many lines that are no DAG command may come before the first that surely is one.
 const STRANGE_LINES: usize = 8;
 
-/// Whether the file starts as a DAG file does.
+/// Whether the file starts as a DAG file does, but for a few lines at most.
 pub fn is_dag(source: &Source) -> bool {
+    has_dag_commands(source, STRANGE_LINES)
+}
+
+/// Whether the file starts with nothing but DAG commands, so that no other format need be tried.
+pub fn is_surely_dag(source: &Source) -> bool {
+    let first = Lines::new(source.text()).find(|line| !is_comment(line));
+    // `job a b: c` is a Makeflow rule.
+    first.is_some_and(|line| !line.contains(':')) && has_dag_commands(source, 0)
+}
+
+fn has_dag_commands(source: &Source, most_strange: usize) -> bool {
     let (mut strange, mut has_work, mut is_continued) = (0, false, false);
     for line in Lines::new(source.text()).filter(|line| !is_comment(line)) {
         if std::mem::replace(&mut is_continued, line.ends_with('\\')) {
@@ -32,7 +43,7 @@ pub fn is_dag(source: &Source) -> bool {
         }
         has_work |= matches!(keyword, Some(Keyword::Node(_) | Keyword::Include | Keyword::Parent));
         strange += usize::from(keyword.is_none());
-        if strange > STRANGE_LINES {
+        if strange > most_strange {
             return false;
         }
     }

@@ -262,6 +262,11 @@ fn the_content_tells_the_format() {
         let source = Source::from_text(name, text);
         assert_eq!((dagman::is_dag(&source), dagman::is_submit_file(&source)), expected, "{text}");
     }
+    let is_sure = |text| dagman::is_surely_dag(&Source::from_text("x", text));
+    assert_eq!(
+        ["JOB a a.sub", "job a b: c\n\tmake", "a b\nJOB a a.sub"].map(is_sure),
+        [true, false, false]
+    );
 }
 
 #[test]

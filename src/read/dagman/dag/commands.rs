@@ -4,7 +4,7 @@ use super::parser::{Nested, Parser};
 use super::splices::Side;
 use super::vars::Owner;
 use super::words::{Keyword, Words};
-use super::{CategoryLimit, Latest, Settings};
+use super::{CategoryLimit, Latest, NodeId, Settings};
 use crate::read::dagman::text::{Lines, is_one_of, quoted};
 
 impl Parser {
@@ -80,8 +80,17 @@ impl Parser {
     fn owner(&mut self, words: &mut Words) -> Result<Owner, String> {
         match words.expect("the node's name")? {
             name if name.eq_ignore_ascii_case("ALL_NODES") => Ok(Owner::AllNodes(self.scope)),
-            name => self.mention(name).map(Owner::Node),
+            name => {
+                self.just_declared(name).map_or_else(|| self.mention(name), Ok).map(Owner::Node)
+            }
         }
+    }
+
+    /// Generators write a node's lines together, which spares most of them a search.
+    fn just_declared(&self, name: &str) -> Option<NodeId> {
+        let id = *self.dag.declared.last()?;
+        let prefix = self.dag.names.get(id).strip_suffix(name)?;
+        (prefix == self.current().prefix).then_some(id)
     }
 
     fn settings(&mut self, owner: Owner) -> &mut Settings {

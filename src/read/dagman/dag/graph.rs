@@ -152,6 +152,14 @@ impl<'a> Graph<'a> {
 
     /// A depth-first search that skips each line once all its children have been searched.
     pub fn refuse_cycle(&self) -> Result<()> {
+        // Most files name parents before their children, and then no search is needed.
+        if self
+            .dependencies
+            .iter()
+            .all(|line| line.parents.iter().max() < line.children.iter().min())
+        {
+            return Ok(());
+        }
         let mut visits = vec![Visit::NotYet; self.dag.nodes.len()];
         let mut line_finished = vec![false; self.dependencies.lines.len()];
         let mut path = Vec::new();

@@ -239,9 +239,7 @@ impl Submitter {
             for (key, number) in
                 [(Key::PROCESS, self.queued), (Key::ROW, row as u64), (Key::STEP, step)]
             {
-                self.scratch.clear();
-                _ = write!(self.scratch, "{number}");
-                self.macros.set_per_job(key, &self.scratch);
+                self.macros.set_per_job(key, decimal(number, &mut self.scratch));
             }
             self.macros.saw_per_job = false;
             let traits = &mut self.cluster.traits;
@@ -258,4 +256,14 @@ impl Submitter {
         }
         Ok(())
     }
+}
+
+/// Most nodes have one job, whose numbers are all 0 and need no formatting.
+fn decimal(number: u64, scratch: &mut String) -> &str {
+    if number == 0 {
+        return "0";
+    }
+    scratch.clear();
+    _ = write!(scratch, "{number}");
+    scratch
 }
