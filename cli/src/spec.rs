@@ -61,7 +61,7 @@ impl Args {
         decision.warnings.iter().for_each(output::warn);
         let mut application = Application::of(&submission, &planner.requester.user, self.require);
         application.follow(&decision);
-        let Some(hosts) = application.size(&decision) else {
+        let Some(hosts) = application.size(&submission, &decision) else {
             bail!("there is no size to ask for: {}", decision.reason);
         };
         if submission.obstacle.is_some() {
@@ -71,9 +71,10 @@ impl Args {
         let speed_floor =
             planner.policy.terms(&planner.requester, &submission.directives).speed_floor;
         // Hosts down to 70% of the fastest are what VII.1 calls a heterogeneity of 0.3.
-        let trained = forecast.map_or(Vec::new(), |forecast| {
-            planner.model.ladder(&forecast.characteristics, 1.0 - speed_floor.0, hosts)
-        });
+        let trained =
+            forecast.filter(|_| submission.obstacle.is_none()).map_or(Vec::new(), |forecast| {
+                planner.model.ladder(&forecast.characteristics, 1.0 - speed_floor.0, hosts)
+            });
         let ladder = Ladder {
             application: &application,
             hosts,

@@ -120,11 +120,12 @@ impl Application {
         }
     }
 
-    /// The hosts to ask for. A batch script that was not sized keeps its own count, as does each
-    /// job of an array.
-    pub fn size(&self, decision: &Decision) -> Option<Slots> {
+    /// The hosts to ask for. A batch script that may not be resized keeps its own count, as does
+    /// each job of an array.
+    pub fn size(&self, submission: &Submission, decision: &Decision) -> Option<Slots> {
         let Some(request) = &self.slurm else { return decision.slots };
-        let planned = decision.slots.filter(|_| request.array.is_none());
+        let planned =
+            decision.slots.filter(|_| submission.obstacle.is_none() && request.array.is_none());
         planned.or_else(|| Some(Layout::of(request)?.tasks))
     }
 

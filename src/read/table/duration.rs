@@ -6,6 +6,9 @@ use crate::units::{Seconds, UnitError};
 
 const MARKS: [char; 2] = ['.', ','];
 
+/// What spreadsheets put between thousands in French and other locales.
+const GROUP_SPACES: [char; 2] = ['\u{A0}', '\u{202F}'];
+
 /// How one table writes its numbers. `1,234` alone could be about 1 or about 1,000, so it is read
 /// only where the other rows show what a comma means.
 pub struct Notation {
@@ -14,6 +17,8 @@ pub struct Notation {
     unit: f64,
     has_decimal_points: bool,
     has_decimal_commas: bool,
+    /// Whether a number such as `1,200.5` shows that thousands are marked.
+    has_groups: bool,
 }
 
 /// What the points and commas in a value's first number mean.
@@ -26,10 +31,17 @@ enum Marks {
 
 impl Notation {
     pub fn new(delimiter: u8, unit: f64) -> Self {
-        Self { delimiter, unit, has_decimal_points: false, has_decimal_commas: false }
+        Self {
+            delimiter,
+            unit,
+            has_decimal_points: false,
+            has_decimal_commas: false,
+            has_groups: false,
+        }
     }
 
     pub fn observe(&mut self, text: &str) {
+        self.has_groups |= MARKS.iter().all(|&mark| split_number(text).0.contains(mark));
         match marks(text) {
             Marks::Decimal('.') => self.has_decimal_points = true,
             Marks::Decimal(_) => self.has_decimal_commas = true,
@@ -48,11 +60,15 @@ impl Notation {
     }
 
     pub fn seconds(&self, text: &str) -> Result<Seconds, String> {
+        let text = &*text.replace(GROUP_SPACES, "");
         let plain = match marks(text) {
             Marks::Whole => with_decimal_point(text, None),
             Marks::Decimal(mark) => with_decimal_point(text, Some(mark)),
             Marks::Ambiguous(mark) if self.decimal_mark() == Some(mark) => {
                 with_decimal_point(text, Some(mark))
+            }
+            Marks::Ambiguous(_) if self.has_groups && self.decimal_mark().is_some() => {
+                with_decimal_point(text, None)
             }
             Marks::Ambiguous(_) => {
                 let whole = text.replacen(MARKS, "", 1);

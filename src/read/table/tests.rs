@@ -27,6 +27,7 @@ fn every_way_of_saving_a_table_gives_the_same_runtimes() {
         "Exported,2024-01-02\n,Runtime (min),cores,Task name\n0,0.025,4,a\n1,90,8,b\n",
         "Runtimes in hours\na,1.5s\nb,1.5\n",
         "# by hand\nname,time\na,\"1,5\",slow disk\nname,time\nb,\"5,400.00\"\nend of table\n",
+        "a;1,5\nb;5\u{A0}400\n",
         ",,\n,a,1.5,\n,b,5.4e3,\n",
     ] {
         let table = table(text, &workflow(&["a", "b"])).unwrap();
@@ -61,6 +62,14 @@ fn three_decimals_are_read_where_the_table_shows_its_decimal_mark() {
     for text in ["a;1,234\nb;2,5", "a;1.234\nb;2.5", "a,1.234\nb,2500ms"] {
         let table = table(text, &workflow(&["a", "b"])).unwrap();
         assert_eq!(seconds(&table), [Some(1.234), Some(2.5)], "{text}");
+    }
+}
+
+#[test]
+fn thousands_are_read_where_the_table_shows_that_it_marks_them() {
+    for text in ["a;1.200,5\nb;3.600", "a\t1,200.5\nb\t3,600"] {
+        let table = table(text, &workflow(&["a", "b"])).unwrap();
+        assert_eq!(seconds(&table), [Some(1200.5), Some(3600.0)], "{text}");
     }
 }
 

@@ -120,6 +120,15 @@ fn sbatch_takes_every_alternative_and_a_name_stays_text() {
 }
 
 #[test]
+fn a_script_with_a_literal_rank_count_keeps_its_size() {
+    let folder = tempfile::tempdir().unwrap();
+    six_tasks(folder.path(), "w.dag");
+    let script = "#!/bin/sh\n#SBATCH -n 16 -c 2\nmpirun -n 16 pegasus-mpi-cluster w.dag\n";
+    let lines = spec(&write(folder.path(), "job.sh", script), "sbatch", &[]);
+    assert!(lines.starts_with("#SBATCH --ntasks=16\n"), "{lines}");
+}
+
+#[test]
 fn a_workflow_that_cannot_be_counted_has_no_specification() {
     let folder = tempfile::tempdir().unwrap();
     let file = write(folder.path(), "w.mf", "a:\n\tMAKEFLOW inner.mf\n");
