@@ -1,0 +1,12 @@
+//! DAG files, with their submit files, splices, sub-DAGs and rescue files.
+
+#![no_main]
+
+use dagfit::read::{Format, dagman};
+use dagfit_fuzz::{check, has_large_count, sources};
+
+libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
+    if !has_large_count(bytes) {
+        check(dagman::read_in_memory(&sources(bytes), Format::Dagman));
+    }
+});

@@ -1,0 +1,10 @@
+//! DAX 2 and 3.
+
+#![no_main]
+
+use dagfit::read::{Format, read_as};
+use dagfit::source::Source;
+
+libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
+    dagfit_fuzz::check(read_as(Format::Dax, &Source::from_bytes("input", bytes)));
+});

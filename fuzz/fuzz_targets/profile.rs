@@ -1,0 +1,42 @@
+//! The profile that `sbatch` sends, and all that slurmctld does with it.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use dagfit::Policy;
+use dagfit::decide::slurm::{Setting, decide};
+use dagfit::policy::Requester;
+use dagfit::request::slurm::SlurmRequest;
+use dagfit::site::{Site, UnixTime};
+use dagfit::source::Source;
+use dagfit::units::{Nodes, Seconds, Slots};
+use dagfit::wire::profile::{Profile, Seal};
+
+const CLASSES: &str = "class = [
+    { name = 'slow', feature = 'slow', speed = 1, nodes = 8, cores = 2 },
+    { name = 'fast', feature = 'fast', speed = 2, nodes = 3, cores = 2 }]";
+
+static POLICY: LazyLock<Policy> = LazyLock::new(Policy::default);
+static SITE: LazyLock<Site> =
+    LazyLock::new(|| Site::parse(&Source::from_text("site.toml", CLASSES)).unwrap());
+
+libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |json: &[u8]| {
+    let seal = Seal::of(b"", b"");
+    _ = Profile::decode(json, seal);
+    let empty = Profile::default().encode(seal);
+    let sealed = [&empty.as_bytes()[..empty.find('{').unwrap()], json].concat();
+    let Ok(profile) = Profile::decode(&sealed, seal) else { return };
+
+    let request = SlurmRequest {
+        nodes: Some(Nodes(8)),
+        tasks_per_node: Some(Slots(2)),
+        time_limit: Some(Seconds(3600.0)),
+        ..SlurmRequest::default()
+    };
+    let requester = &Requester::default();
+    let setting = Setting { policy: &POLICY, site: &SITE, requester, now: UnixTime(0) };
+    if let Some((_, after)) = decide(setting, &request, &profile).edits.resize {
+        assert!((1..=16).contains(&after.tasks.0) && after.nodes <= request.nodes, "{after:?}");
+    }
+});

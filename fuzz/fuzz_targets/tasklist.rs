@@ -1,0 +1,13 @@
+//! Lists of commands, with disBatch's directives.
+
+#![no_main]
+
+use dagfit::read::script;
+use dagfit::source::Source;
+use dagfit_fuzz::{check, has_large_count};
+
+libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
+    if !has_large_count(bytes) {
+        check(script::read_tasklist(&Source::from_bytes("input", bytes)));
+    }
+});
