@@ -15,7 +15,7 @@ impl Site {
     ///
     /// A class without `speed` is scaled by Mips or clock rate against a class that has both. If
     /// no class has a speed, the median machine has speed 1, because history was mostly measured
-    /// on machines like it. A class that cannot be compared has `None`.
+    /// on machines like it. So has a lone class. One that cannot be compared has `None`.
     pub fn speeds(&self) -> Vec<Option<f64>> {
         let mut speeds: Vec<_> = self.classes.iter().map(|c| c.speed.map(|s| s.0)).collect();
         for measure in MEASURES {
@@ -30,6 +30,9 @@ impl Site {
             for (speed, class) in speeds.iter_mut().zip(&self.classes) {
                 *speed = speed.or_else(|| Some(scale? * measure(class)?));
             }
+        }
+        if let [only] = &mut speeds[..] {
+            only.get_or_insert(1.0);
         }
         speeds
     }

@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Several times the largest cluster, and small enough to hold in memory.
 pub const MAX_HOSTS: usize = 1_000_000;
 
+/// DNS allows no longer name.
+const MAX_NAME_BYTES: usize = 255;
+
 /// Every name in `list`, in order.
 pub fn expand(list: &str) -> Result<Vec<String>, String> {
     let mut inside = false;
@@ -36,6 +39,14 @@ fn expand_one(mut rest: &str, room: usize) -> Result<Vec<String>, String> {
                 return Err(too_many());
             }
             numbers.extend((low..=high).map(|number| format!("{number:00$}", first.len())));
+        }
+        if names[0].len()
+            + text.len()
+            + numbers[0].len()
+            + tail.split('[').next().map_or(0, str::len)
+            > MAX_NAME_BYTES
+        {
+            return Err(format!("gives names of over {MAX_NAME_BYTES} bytes"));
         }
         let longer = |name| numbers.iter().map(move |number| format!("{name}{text}{number}"));
         names = names.iter().flat_map(longer).collect();

@@ -2,7 +2,6 @@
 //!
 //! Keys: `[broker]` and `[urgency]`.
 
-use super::fit::slowest;
 use super::{Case, Constraint, Edits, Ruling};
 use crate::decide::{Action, Cause, Decision};
 use crate::estimate::RuntimeSource;
@@ -84,7 +83,7 @@ impl Case<'_> {
         let auction = auction(site, &self.policy.keys().broker, terms, job, now, run);
         let ruling = match auction.outcome.as_ref().ok().filter(|award| self.moves_to(&award.venue))
         {
-            Some(award) => self.moved(award, is_farm),
+            Some(award) => self.moved(award, is_farm, sized.decision.baseline_seconds),
             None => sized,
         };
         Ruling { auction: Some(auction).filter(|auction| auction.bids.len() > 1), ..ruling }
@@ -105,12 +104,16 @@ impl Case<'_> {
     /// The time limit is all that is known. The user chose it to suffice where they sent the job,
     /// so a slower partition never bids.
     fn rigid_run(&self, layout: Layout, room: &Room<'_>) -> Option<Run> {
-        let own_speed = slowest(&self.offers(&layout, &self.who.partitions));
+        let own = self.offers(&layout, &self.who.partitions);
+        let speeds: Option<Vec<_>> =
+            own.iter().map(|own| self.site.speed_of(&own.class.name)).collect();
+        let own_speed = speeds?.into_iter().reduce(f64::min)?;
         let expected = self.request.time_limit? * (own_speed / room.speed);
         Some(Run { slots: slots_of(&layout), expected, time_needed: expected })
     }
 
-    fn moved(self, award: &Award, is_farm: bool) -> Ruling {
+    /// `unmoved` is the time that the job would have taken where it was.
+    fn moved(self, award: &Award, is_farm: bool, unmoved: Option<Seconds>) -> Ruling {
         let who = &Requester { partitions: vec![award.venue.clone()], ..self.who.clone() };
         let Ruling { mut decision, edits, forecast, .. } = match is_farm {
             true => Case { who, ..self }.size(),
@@ -118,6 +121,7 @@ impl Case<'_> {
         };
         decision.reason = join(&decision.reason, format!("partition {award}"));
         decision.changes.clear();
+        decision.baseline_seconds = unmoved.filter(|_| is_farm);
         let edits = Edits { partition: Some(award.venue.clone()), ..edits };
         Ruling { forecast, ..Ruling::new(decision, edits, self.request) }
     }

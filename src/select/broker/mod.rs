@@ -183,7 +183,7 @@ impl fmt::Display for Award {
         let why = match self.goal {
             _ if self.misses_deadline => "the fastest, and no bid meets the deadline",
             Goal::Fastest => "the fastest",
-            Goal::Cheapest => "the cheapest in time",
+            Goal::Cheapest => "the cheapest that is fast enough",
             Goal::FastestThenCheapest => "the cheapest of the fastest",
         };
         write!(f, "{} is {why}", self.venue)

@@ -113,6 +113,6 @@ fn every_bid_is_shown() {
     cheap          4        0s        0s     1h00m     1h00m     4.000
     quick          4        0s        0s    30m00s    30m00s    10.000
     shut     no bid: it starts no ordinary jobs
-    quick is the cheapest in time
+    quick is the cheapest that is fast enough
     ");
 }

@@ -1,5 +1,6 @@
-//! Choosing machines on live daemons: discovery, brokers, molding and urgency.
+//! Choosing machines: discovery, brokers, molding and urgency, on live daemons and in the command.
 
+mod commands;
 mod htcondor;
 mod slurm;
 

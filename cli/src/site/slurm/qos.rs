@@ -14,21 +14,30 @@ pub const ARGUMENTS: [&str; 4] =
 const MAXIMUMS: [&str; 3] = ["MaxTRES", "MaxTRESPU", "GrpTRES"];
 
 pub fn is_listing(source: &Source) -> bool {
-    source.text().trim_start().starts_with("Name|")
+    let header = source.text().trim_start().lines().next().unwrap_or_default();
+    ["Name", "MinTRES"]
+        .iter()
+        .all(|name| cells(header).iter().any(|cell| cell.eq_ignore_ascii_case(name)))
+}
+
+fn cells(row: &str) -> Vec<&str> {
+    row.split('|').map(str::trim).collect()
 }
 
 pub fn read(source: &Source) -> Result<Vec<Qos>> {
     let mut rows = source.lines().filter(|(_, row)| !row.trim().is_empty());
-    let header: Vec<_> = rows.next().map_or("", |(_, row)| row.trim()).split('|').collect();
+    let header = cells(rows.next().map_or("", |(_, row)| row));
     let read_row = |(line, row): (u32, &str)| {
-        let cells: Vec<_> = row.trim().split('|').collect();
+        let cells = cells(row);
         if cells.len() != header.len() {
             return Err(source.error(
                 line,
                 format!("{} fields, but the header has {}", cells.len(), header.len()),
             ));
         }
-        let cell = |name: &str| header.iter().position(|h| *h == name).map_or("", |at| cells[at]);
+        let cell = |name: &str| {
+            header.iter().position(|h| h.eq_ignore_ascii_case(name)).map_or("", |at| cells[at])
+        };
         qos(cell).map_err(|cause| source.error(line, cause))
     };
     rows.map(read_row).collect()

@@ -40,9 +40,10 @@ impl Listing {
     pub fn add(&mut self, source: &Source) -> Result<()> {
         let mut defaults: BTreeMap<String, Record> = BTreeMap::new();
         let records = records(source)?;
-        if records.is_empty() {
-            let cause =
-                "not slurm.conf, nor the output of `scontrol show node`, `partition` or `config`";
+        let is_slurms = |kind: &str| [NODE, PARTITION, "clustername"].contains(&kind);
+        if !records.iter().any(|(kind, _)| is_slurms(kind)) {
+            let cause = "not slurm.conf, nor the output of `scontrol show node`, `partition` or `config`, \
+                or of `sacctmgr -P show qos`";
             return Err(Error::in_file(source.path(), cause));
         }
         for (kind, mut record) in records {
@@ -50,6 +51,9 @@ impl Listing {
                 record.values.entry(key.clone()).or_insert_with(|| value.clone());
             }
             match kind.as_str() {
+                NODE | PARTITION if record.name.is_empty() => {
+                    return Err(record.error("the name is empty"));
+                }
                 NODE | PARTITION if record.name.eq_ignore_ascii_case("default") => {
                     _ = defaults.insert(kind, record)
                 }

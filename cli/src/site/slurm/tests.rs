@@ -107,7 +107,7 @@ fn json_nodes_are_read_in_the_old_and_the_new_shape() {
 
 #[test]
 fn a_qos_takes_the_tightest_of_its_maximums() {
-    let text = "Name|MinTRES|MaxWall|MaxTRES|MaxTRESPU\nbig|cpu=1K,mem=1.5G,node=4|1-00:00:00|node=64|node=32\n";
+    let text = "name | mintres|MaxWall|MaxTRES|MaxTRESPU\nbig | cpu=1K,mem=1.5G,node=4|1-00:00:00|node=64|node=32\n";
     let qos = &site(text, &[]).unwrap().qos[0];
     assert_eq!((qos.min_cores, qos.min_memory), (Some(Cores(1024)), Some(Bytes(3 << 29))));
     assert_eq!((qos.min_nodes, qos.max_nodes), (Some(Nodes(4)), Some(Nodes(32))));
@@ -128,5 +128,7 @@ fn faults_name_their_line() {
     assert_eq!(error("\nNodeName=a CPUs=many"), "f:2: CPUs=many is not a whole number");
     assert_eq!(error("NodeName=a[1-"), "f:1: the host range \"a[1-\" lacks a ]");
     assert!(error("Include nodes.conf").starts_with("f:1: Include is not followed"));
+    assert!(error("Name,MinTRES\nbig,cpu=4").starts_with("f: not slurm.conf"));
+    assert_eq!(error("NodeName= CPUs=4"), "f:1: the name is empty");
     assert!(error("PARTITION AVAIL TIMELIMIT").starts_with("f: not slurm.conf"));
 }
