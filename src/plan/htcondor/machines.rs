@@ -2,23 +2,27 @@
 
 use crate::decide::htcondor::Floor;
 use crate::plan::Case;
+use crate::read::dagman::DagFacts;
 use crate::schedule::dispatch::{Hosts, Pool};
 use crate::site::{Need, NodeClass, Place};
 use crate::units::{Bytes, Cores, Fraction, Slots};
 use crate::workflow::{Characteristics, Demand};
 
-/// Fastest first. That is what dagfit's rank asks for, and the best that a DAG gets without it.
+/// The classes of at least `least_mips`, fastest first. That is the order that dagfit's rank asks
+/// for, and the best that a DAG gets without it.
 ///
 /// A description that is stale or incomplete gives way to equal machines without number, because
 /// a pool that is taken to be too small makes too low a cap look harmless.
-pub(super) fn of_site(Case { planner, .. }: Case<'_>) -> Pool {
+pub(super) fn of_site(Case { planner, .. }: Case<'_>, least_mips: Option<u32>) -> Pool {
     let hosts = |(class, speed): (&NodeClass, Option<f64>)| {
         let slots = class.cores.is_none().then_some(Slots(1));
         let (cores, memory) = (class.cores, class.memory);
         Some(Hosts { count: class.nodes?.0, slots, cores, memory, speed: speed.unwrap_or(1.0) })
     };
     let site = &planner.site;
-    let groups: Option<Vec<_>> = site.classes.iter().zip(site.speeds()).map(hosts).collect();
+    let rated = site.classes.iter().zip(site.speeds());
+    let groups: Option<Vec<_>> =
+        rated.filter(|(class, _)| class.mips >= least_mips).map(hosts).collect();
     match groups.filter(|groups| !groups.is_empty() && !site.is_stale(planner.now)) {
         Some(mut groups) => {
             groups.sort_by(|a, b| b.speed.total_cmp(&a.speed));
@@ -35,20 +39,28 @@ pub(super) fn speeds_differ(Case { planner, .. }: Case<'_>) -> bool {
     !planner.site.is_stale(planner.now) && mips.any(|other| Some(other) != first)
 }
 
-/// The floor, if the machines above it can run `slots` of the DAG's largest jobs at once.
-pub(super) fn floor(case: Case<'_>, dag: &Characteristics, slots: Slots) -> Option<Floor> {
+/// The Mips of the floor, if the machines above it can run `slots` of the largest jobs at once.
+pub(super) fn floor_mips(case: Case<'_>, facts: &DagFacts, slots: Slots) -> Option<u32> {
     let Case { planner, workflow, terms, .. } = case;
+    // A job's own requirements may rule out every fast machine.
+    if facts.has_own_requirements || !speeds_differ(case) {
+        return None;
+    }
     let demands = workflow.tasks().map(|task| workflow.vertex(task).demand);
     let (cores, memory) = demands.fold((Cores(1), 0), |(cores, memory), demand: Demand| {
         (cores.max(demand.cores), demand.memory_mib.max(memory))
     });
     let memory = Bytes::from_mebibytes(memory.into());
     let need = Need { place: Place::Pool, slots, cores, memory, gpus: 0 };
-    let top = planner.site.speed_floor(terms.speed_floor, &need, planner.now).ok()?.mips()?;
+    planner.site.speed_floor(terms.speed_floor, &need, planner.now).ok()?.mips()
+}
+
+/// A floor that starts at `top` Mips.
+pub(super) fn floor(Case { planner, .. }: Case<'_>, dag: &Characteristics, top: u32) -> Floor {
     let classes: Vec<_> = planner.site.classes.iter().filter_map(|class| class.mips).collect();
-    let ladder = planner.model.ladder(dag, 0.0, slots);
+    let ladder = planner.model.ladder(dag, 0.0, Slots(1));
     let rungs = descend(top, classes, ladder.iter().map(|rung| rung.speed));
-    Some(Floor { rungs, wait: planner.policy.keys().htcondor.floor_wait })
+    Floor { rungs, wait: planner.policy.keys().htcondor.floor_wait }
 }
 
 /// Fits Huang's ladder of alternatives (VII.5.3), which starts at the share 1, to the Mips of the

@@ -2,19 +2,23 @@
 
 mod machines;
 mod pool;
+mod sizing;
+#[cfg(test)]
+mod tests;
 
 use super::{Case, Plan};
 use crate::decide::htcondor::{Cap, Changes, OrderTable, Urgency};
-use crate::decide::{Bounds, Cause, Decision, choose};
+use crate::decide::{Cause, Decision};
 use crate::policy::htcondor::CapChoice;
-use crate::predict::{Baseline, Question, Strategy};
+use crate::predict::Strategy;
 use crate::read::Format;
 use crate::read::dagman::DagFacts;
-use crate::schedule::dispatch::{Dispatcher, Order, Setup};
+use crate::schedule::dispatch::Order;
 use crate::select::urgency::Stamp;
 use crate::units::Seconds;
 
 pub use pool::Pool;
+use sizing::Sizing;
 
 /// The names of the nodes that are spared travel with every job.
 const MAX_SPARED_BYTES: usize = 4096;
@@ -29,24 +33,18 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
     // MaxJobs withholds ready nodes, so there is nothing to sort; a sub-DAG names its nodes anew.
     let sorts = keys.order && by_limit && !facts.has_subdags && hindrance.is_none();
     let ordering = sorts.then(|| OrderTable::of(workflow, &estimate.runtimes.expected)).flatten();
-    let uncapped = uncapped(case, facts);
-    let setup = |slots| capped(&uncapped, cap(slots));
-    let question = Question {
-        priorities: ordering.as_ref().map(|(_, priorities)| &priorities[..]),
-        whole_curve: planner.whole_curve,
-        ..Question::new(Baseline::Uncapped(uncapped.clone()), &setup, std::slice::from_ref(terms))
-    };
-    let Some(forecast) = planner.forecast(workflow, estimate, &question) else {
+    let priorities = ordering.as_ref().map(|(_, priorities)| &priorities[..]);
+    let Some(Sizing { forecast, choice, binds, floor }) =
+        sizing::size(case, facts, cap, priorities)
+    else {
         let reason = "a job fits no machine of the site, or a throttle lets none start";
         return Decision::leave(Cause::CannotFinish, reason, terms).into();
     };
 
-    let choice = choose(&forecast, terms, &Bounds::default());
     let mut decision = Decision::of(&forecast, &choice, terms);
-    let mut slots = Some(choice.point.slots).filter(|&slots| slots < forecast.baseline.slots);
-    if let Some(reason) = hindrance.filter(|_| slots.is_some()) {
+    let slots = (binds && hindrance.is_none()).then_some(choice.point.slots);
+    if let Some(reason) = hindrance.filter(|_| binds) {
         decision = decision.overruled_by(Decision::leave(Cause::CannotCap, reason, terms));
-        slots = None;
     }
     let ordering = ordering.filter(|_| slots.is_some() && forecast.strategy == Strategy::Mcp);
     if ordering.is_none() && forecast.strategy == Strategy::Mcp {
@@ -59,11 +57,10 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
     let mut changes = Changes::default();
     if case.submission.format != Format::Submit && can_spare(facts) {
         let at_once = slots.unwrap_or(forecast.baseline.slots);
-        // A job's own requirements may rule out every fast machine.
-        let floor = || machines::floor(case, &forecast.characteristics, at_once);
+        let floor = floor.or_else(|| machines::floor_mips(case, facts, at_once));
         changes = Changes {
             cap: slots.map(cap),
-            floor: if facts.has_own_requirements { None } else { floor() },
+            floor: floor.map(|top| machines::floor(case, &forecast.characteristics, top)),
             rank: keys.rank && machines::speeds_differ(case),
             order: ordering.map(|(table, _)| table),
             urgency: urgency(case, decision.predicted_seconds.unwrap_or_default()),
@@ -112,31 +109,4 @@ fn urgency(
     };
     let shift = stamp.factors(&planner.site, &[], planner.now).shift(policy);
     policy.is_on().then(|| Urgency { shift, stamp: stamp.to_string() })
-}
-
-fn uncapped(case: Case<'_>, facts: &DagFacts) -> Setup {
-    let site = case.planner.pool.dispatcher();
-    // The simulator counts jobs, where MaxJobs counts nodes.
-    let counts_jobs = !facts.has_many_job_nodes && !facts.has_subdags;
-    let dispatcher = Dispatcher {
-        idle_window: facts.max_idle.or(site.idle_window).filter(|window| window.0 > 0),
-        // The user's own limit is among the workflow's throttles, and takes the site's place.
-        max_submitted: site
-            .max_submitted
-            .filter(|_| counts_jobs && case.submission.user_limit.is_none()),
-        ..site
-    };
-    Setup { pool: machines::of_site(case), dispatcher }
-}
-
-fn capped(uncapped: &Setup, cap: Cap) -> Setup {
-    let mut setup = uncapped.clone();
-    match cap {
-        Cap::Limit(slots) => {
-            setup.pool.cap = Some(slots);
-            setup.dispatcher.claim_hold = Seconds::ZERO;
-        }
-        Cap::MaxJobs(slots) => setup.dispatcher.max_submitted = Some(slots),
-    }
-    setup
 }

@@ -70,7 +70,8 @@ impl Pool {
     pub(super) fn dispatcher(&self) -> Dispatcher {
         let wakes = !self.suits_limits();
         Dispatcher {
-            startup: self.log_scan,
+            // Submitting DAGMan itself sets off a negotiation, and the next must keep its distance.
+            startup: Seconds(self.log_scan.0.max(self.negotiator_delay.0)),
             start_delay: ACTIVATION,
             // One scan of the log finds that a job has ended, and the next submits its children.
             notice_delay: self.log_scan * 1.5,
