@@ -10,7 +10,7 @@ use crate::classad;
 
 pub const HERITAGE: &str = "DAGFIT_HERITAGE";
 
-/// What a DAG passes down to its sub-DAGs: a shared limit, or its opt-out.
+/// What a DAG passes down to its sub-DAGs: a shared limit, or that it is to be left alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heritage {
     /// The cluster of the DAGMan at the top.

@@ -31,6 +31,8 @@ pub fn in_dagman() {
     let outcome = match (&policy, heritage) {
         (Err(error), _) => Decision::failed(Cause::Fault, error).into(),
         (Ok(policy), _) if policy.keys().mode == Mode::Off => return,
+        (Ok(_), Some(Heritage { dag, .. })) if is_freed(dag) => freed(dag),
+        (Ok(_), _) if is_freed(job) => freed(job),
         (Ok(policy), Some(heritage)) if still_enforced(policy) => inherit(heritage),
         (Ok(policy), _) => plan_in_sandbox(job, policy, &invocation),
     };
@@ -93,8 +95,18 @@ fn still_enforced(policy: &Policy) -> bool {
     policy.terms(&current_requester(policy), &Default::default()).mode == Mode::Enforce
 }
 
+fn is_freed(dag: u32) -> bool {
+    host::knob("DAGFIT_FREED")
+        .is_some_and(|ids| ids.split(',').any(|id| id.trim().parse() == Ok(dag)))
+}
+
+fn freed(dag: u32) -> Outcome {
+    inherit(Heritage { dag, cause: Cause::Exempt, changes: Changes::default() })
+}
+
 fn inherit(heritage: Heritage) -> Outcome {
     let reason = match heritage.cause {
+        Cause::Exempt => format!("`dagfit uncap` has freed DAG {}", heritage.dag),
         Cause::OptedOut => format!("it is part of DAG {}, which says #DAGFIT off", heritage.dag),
         _ => format!("it is part of DAG {}, and shares its limit", heritage.dag),
     };

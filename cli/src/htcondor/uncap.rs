@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, ensure};
+use dagfit::plan::htcondor::Pool;
 use serde::Deserialize;
 
 use super::state::State;
@@ -35,40 +36,47 @@ struct Job {
 struct Dagman {
     cluster_id: u32,
     q_date: u64,
+    #[serde(rename = "DAGManJobId")]
+    parent: Option<u32>,
 }
 
 impl Uncap {
     pub fn run(self) -> anyhow::Result<()> {
         let mut state = State::configured().context("dagfit is not in HTCondor's configuration")?;
-        let dagmen: Vec<Dagman> = tools::queue("JobUniverse == 7", "ClusterId,QDate")?;
+        let dagmen: Vec<Dagman> = tools::queue("JobUniverse == 7", Dagman::ATTRIBUTES)?;
         let is_dag = |id: &u32| dagmen.iter().any(|dagman| dagman.cluster_id == *id);
-        let wanted = |id: u32| self.all || self.clusters.contains(&id);
-        for &id in &self.clusters {
-            let plain =
-                || Ok::<_, anyhow::Error>(marked_jobs()?.iter().any(|j| j.governor() == Some(id)));
-            ensure!(
-                is_dag(&id) || plain()?,
-                "{id} is neither a DAG nor a capped cluster in the queue"
-            );
+        for &id in self.clusters.iter().filter(|id| !is_dag(id)) {
+            let capped = marked_jobs()?.iter().any(|job| job.governor() == Some(id));
+            ensure!(capped, "{id} is neither a DAG nor a capped cluster in the queue");
         }
-
-        // First the jobs to come, so that none slips in behind the edits below.
+        // Nested DAGs may share one limit, so they are freed together.
+        let tops: Vec<_> = self.clusters.iter().map(|&id| top_of(id, &dagmen)).collect();
+        let wanted = |id: u32| self.all || tops.contains(&top_of(id, &dagmen));
         let dags: Vec<_> = dagmen.iter().filter(|dagman| wanted(dagman.cluster_id)).collect();
         let under_max_jobs: Vec<_> = dags.iter().filter(|dag| dag.is_under_max_jobs()).collect();
+
+        // First the jobs to come, so that none slips in behind the edits below.
         state.freed.retain(is_dag);
         state.freed.extend(dags.iter().map(|dag| dag.cluster_id));
         state.publish()?;
 
-        let sites_own = tools::pool().max_jobs().unwrap_or_default().to_string();
-        for dag in under_max_jobs {
-            edit(&format!("ClusterId == {}", dag.cluster_id), "DAGMan_MaxJobs", &sites_own)?;
-        }
+        let pool = tools::pool();
+        under_max_jobs.iter().try_for_each(|dag| dag.lift_max_jobs(&pool))?;
         let mut jobs = marked_jobs()?;
         jobs.retain(|job| job.governor().is_some_and(wanted));
         let freed = free(&jobs)?;
         tools::run("condor_reschedule", &[])?;
-        Ok(writeln!(io::stdout(), "freed {} DAGs, and {freed} jobs already queued", dags.len())?)
+        Ok(writeln!(io::stdout(), "DAGs freed: {}; queued jobs edited: {freed}", dags.len())?)
     }
+}
+
+/// The outermost DAG that `id` is part of. Parents are older, which bounds a forged chain.
+fn top_of(mut id: u32, dagmen: &[Dagman]) -> u32 {
+    let parent = |id| dagmen.iter().find(|dagman| dagman.cluster_id == id)?.parent;
+    while let Some(parent) = parent(id).filter(|&parent| parent < id) {
+        id = parent;
+    }
+    id
 }
 
 /// The value of one `key=value` word of a `DagfitAudit` attribute.
@@ -96,6 +104,20 @@ impl Job {
 }
 
 impl Dagman {
+    const ATTRIBUTES: &str = "ClusterId,QDate,DAGManJobId";
+
+    /// Current releases take the configured value as a ceiling that no edit can raise, so there
+    /// DAGMan must start again. Its jobs keep running, and the hook then finds it freed.
+    fn lift_max_jobs(&self, pool: &Pool) -> anyhow::Result<()> {
+        let own = format!("ClusterId == {}", self.cluster_id);
+        edit(&own, "DAGMan_MaxJobs", &pool.max_jobs().unwrap_or_default().to_string())?;
+        let running = format!("{own} && JobStatus == 2");
+        if pool.suits_limits() && tools::run("condor_hold", &["-constraint", &running]).is_ok() {
+            tools::run("condor_release", &["-constraint", &own])?;
+        }
+        Ok(())
+    }
+
     /// Whether its MaxJobs is ours, as told by a node that is queued or else by its latest.
     fn is_under_max_jobs(&self) -> bool {
         let nodes = format!("DAGManJobId == {} && isString(DagfitAudit)", self.cluster_id);
@@ -143,7 +165,7 @@ fn edit_each<'a>(
 /// `condor_qedit` fails when no job matches, which here only means that they have finished.
 fn edit(constraint: &str, name: &str, value: &str) -> anyhow::Result<()> {
     match tools::run("condor_qedit", &["-constraint", constraint, name, value]) {
-        Err(error) if !tools::queue::<Dagman>(constraint, "ClusterId,QDate")?.is_empty() => {
+        Err(error) if !tools::queue::<Dagman>(constraint, Dagman::ATTRIBUTES)?.is_empty() => {
             Err(error)
         }
         _ => Ok(()),
