@@ -1,15 +1,17 @@
 //! Measures what users get on HTCondor: `bench_live_htcondor CORPUS`, as root.
 //!
 //! Real workflows run as sleep jobs on pools with stock timers. Every arm has a pool to itself, and
-//! all run side by side, which takes about 20 minutes and little CPU. Prints a Markdown table.
+//! nine run side by side, which takes about 35 minutes. Prints a Markdown table.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::thread::sleep;
 use std::time::Duration;
 
-use dagfit::decide::Decision;
+use dagfit::decide::{Change, Decision};
 use dagfit::workflow::Workflow;
-use dagfit_tests::htcondor::{Events, Pool, Version};
+use dagfit_tests::htcondor::{Events, Pool, Version, wait_for};
 
 const WORKFLOWS: [&str; 3] = [
     "1000genome/1000genome-chameleon-2ch-100k-001.json",
@@ -18,8 +20,14 @@ const WORKFLOWS: [&str; 3] = [
 ];
 
 /// Runtimes are scaled so that each workflow's critical path takes this long at full speed.
-const CRITICAL_PATH_SECONDS: f64 = 600.0;
+const CRITICAL_PATH_SECONDS: f64 = 300.0;
 const FULL_SPEED_MIPS: u32 = 3000;
+
+/// With three arms each. More pools than that disturb each other on two cores.
+const CASES_AT_ONCE: usize = 3;
+
+/// Between the starts of two pools, so that their bursts of new jobs do not coincide.
+const STAGGER: Duration = Duration::from_secs(6);
 
 /// Each kind of pool, with the number and the Mips of its slots.
 const MACHINES: [(&str, &[(u32, u32)]); 2] =
@@ -48,26 +56,38 @@ fn main() {
         "| HTCondor | Workflow | Machines | Arm | Cap | Peak | Claimed slot-s | Makespan s | Against off | Predicted s | Error |"
     );
     println!("|---|---|---|---|---|---|---|---|---|---|---|");
-    std::thread::scope(|scope| {
-        let mut groups = Vec::new();
-        for version in Version::ALL {
+    let mut cases = Vec::new();
+    for version in Version::ALL.into_iter().rev() {
+        for (machines, slots) in MACHINES {
             for (file, dag) in WORKFLOWS.iter().zip(&dags) {
-                for (machines, groups_of_slots) in MACHINES {
-                    let start = |arm| {
-                        // Pools that start at once would slow each other's first negotiation.
-                        std::thread::sleep(Duration::from_secs(5));
-                        (arm, scope.spawn(move || run(version, groups_of_slots, arm, dag)))
-                    };
-                    let label =
-                        format!("{version} | {} | {machines}", file.split('/').next().unwrap());
-                    groups.push((label, [Arm::Off, Arm::Control, Arm::On].map(start)));
-                }
+                let label = format!("{version} | {} | {machines}", file.split('/').next().unwrap());
+                cases.push((label, version, slots, dag));
             }
         }
-        for (label, arms) in groups {
-            print_rows(&label, &arms.map(|(arm, run)| (arm, run.join().unwrap())));
+    }
+    let cases = Mutex::new(cases.into_iter());
+    let next = || cases.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..CASES_AT_ONCE {
+            scope.spawn(|| {
+                while let Some((label, version, slots, dag)) = next() {
+                    print_rows(&label, &compare(version, slots, dag));
+                }
+            });
+            sleep(STAGGER * 3);
         }
     });
+}
+
+fn compare(version: Version, slots: &[(u32, u32)], dag: &str) -> [(Arm, Measured); 3] {
+    std::thread::scope(|scope| {
+        let start = |arm| {
+            let running = scope.spawn(move || (arm, run(version, slots, arm, dag)));
+            sleep(STAGGER);
+            running
+        };
+        [Arm::Off, Arm::Control, Arm::On].map(start).map(|running| running.join().unwrap())
+    })
 }
 
 /// The workflow as a DAG file, with its scaled runtimes as hints.
@@ -103,7 +123,7 @@ fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured 
     };
     let pool = pool.start();
     // A pool that has just started holds back its second negotiation; one in service would not.
-    std::thread::sleep(Duration::from_secs(25));
+    sleep(Duration::from_secs(25));
 
     let user = pool.user();
     user.write("job.sh", format!("#!/bin/sh\nexec sleep $(($1 * {FULL_SPEED_MIPS} / $2))\n"));
@@ -115,15 +135,14 @@ fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured 
     user.write("w.dag", dag);
     let dag = user.submit_dag(&["w.dag"]);
     while !user.read("w.dag.dagman.log").contains("Job terminated") {
-        std::thread::sleep(Duration::from_secs(5));
+        sleep(Duration::from_secs(5));
     }
     let events = dag.complete().events();
-    // The last claims are let go within a negotiation cycle.
-    std::thread::sleep(Duration::from_secs(65));
+    let claimed = wait_for("the last claim to end", || pool.claimed_seconds());
     let began = Events::parse(&user.read("w.dag.dagman.log")).runs[0].start;
     Measured {
         makespan: events.runs.iter().filter_map(|run| run.end).max().unwrap() - began,
-        claimed: pool.claimed_seconds(),
+        claimed,
         peak: events.peak,
         decision: (arm == Arm::On).then(|| dag.record().decision),
     }
@@ -131,18 +150,17 @@ fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured 
 
 fn print_rows(label: &str, arms: &[(Arm, Measured); 3]) {
     let [(_, off), _, (_, on)] = arms;
+    let _together = std::io::stdout().lock();
     let decision = on.decision.as_ref().unwrap();
+    let is_cap = |change: &&Change| ["concurrency limit", "MaxJobs"].contains(&&*change.field);
     let percent = |value: f64, base: u64| format!("{:+.1}%", (value / base as f64 - 1.0) * 100.0);
     for (arm, Measured { makespan, claimed, peak, .. }) in arms {
         let (cap, predicted) = match arm {
             Arm::Off => (None, decision.baseline_seconds),
             Arm::Control => (None, None),
-            Arm::On => (
-                decision.slots.filter(|_| decision.slots < decision.baseline_slots),
-                decision.predicted_seconds,
-            ),
+            Arm::On => (decision.changes.iter().find(is_cap), decision.predicted_seconds),
         };
-        let cap = cap.map_or("none".into(), |slots| slots.to_string());
+        let cap = cap.map_or("none", |change| &change.after);
         let forecast =
             predicted.map_or(" | ".into(), |p| format!("{:.0} | {}", p.0, percent(p.0, *makespan)));
         let (arm, change) =

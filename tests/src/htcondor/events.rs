@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-/// One job's time on a slot.
+/// One job's time on a slot. A run that is evicted, held or removed does not count as one.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// Empty for a job outside a DAG.
@@ -24,9 +24,9 @@ pub struct Events {
 
 impl Events {
     pub fn parse(log: &str) -> Self {
-        let mut events = Self::default();
         let (mut nodes, mut running) = (HashMap::new(), HashMap::new());
-        for event in log.split("\n...\n") {
+        let mut spans = Vec::new();
+        for (position, event) in log.split("\n...\n").enumerate() {
             let words: Vec<_> = event.split_whitespace().take(4).collect();
             let [code, job, date, time] = words[..] else { continue };
             let cluster = job.split('.').next();
@@ -36,20 +36,22 @@ impl Events {
                     let slot =
                         after(event, "SlotName: slot", '@').map_or(0, |n| n.parse().unwrap());
                     let node = nodes.get(&cluster).copied().flatten().unwrap_or_default().into();
-                    running.insert(job, events.runs.len());
-                    events.runs.push(Run { node, slot, start: seconds(date, time), end: None });
-                    let on_slots = running.values().filter(|&&run| events.runs[run].slot > 0);
-                    events.peak = events.peak.max(on_slots.count());
+                    let run = Run { node, slot, start: seconds(date, time), end: None };
+                    running.insert(job, (position..usize::MAX, run));
                 }
-                "004" | "005" | "009" | "012" => {
-                    if let Some(run) = running.remove(job) {
-                        events.runs[run].end = Some(seconds(date, time));
-                    }
-                }
+                "005" => spans.extend(running.remove(job).map(|(span, run)| {
+                    (span.start..position, Run { end: Some(seconds(date, time)), ..run })
+                })),
+                "004" | "009" | "012" => _ = running.remove(job),
                 _ => {}
             }
         }
-        events
+        spans.extend(running.into_values());
+        spans.sort_by_key(|(span, _)| span.start);
+        let on_slots = || spans.iter().filter(|(_, run)| run.slot > 0).map(|(span, _)| span);
+        let at_once = |moment| on_slots().filter(|span| span.contains(&moment)).count();
+        let peak = on_slots().map(|span| at_once(span.start)).max().unwrap_or(0);
+        Self { runs: spans.into_iter().map(|(_, run)| run).collect(), peak }
     }
 
     /// The nodes in the order in which they started.
@@ -60,7 +62,7 @@ impl Events {
 
 /// Sums the claims in a startd's log, from lines such as
 /// `03/01/26 12:00:59 slot1: Changing state: Unclaimed -> Claimed`.
-pub(super) fn claimed_seconds(log: &str) -> u64 {
+pub(super) fn claimed_seconds(log: &str) -> Option<u64> {
     let (mut total, mut since) = (0, HashMap::new());
     for line in log.lines().filter(|line| line.contains(": Changing state")) {
         let words: Vec<_> = line.split_whitespace().collect();
@@ -72,7 +74,7 @@ pub(super) fn claimed_seconds(log: &str) -> u64 {
             total += now - start;
         }
     }
-    total
+    since.is_empty().then_some(total)
 }
 
 fn after<'a>(text: &'a str, mark: &str, end: char) -> Option<&'a str> {

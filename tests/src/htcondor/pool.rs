@@ -75,10 +75,7 @@ impl PoolBuilder {
             pool.write_dagfit_config();
         }
         // In a group of its own, the script outlives an interrupted test and still cleans up.
-        // Its priority keeps the daemons' timers true on a loaded machine.
-        let mut keeper = Command::new("nice")
-            .args(["-n", "-10"])
-            .arg(repository().join("tests/testbed/condor-pool.sh"))
+        let mut keeper = Command::new(repository().join("tests/testbed/condor-pool.sh"))
             .args([OsStr::new("serve"), pool.folder.as_os_str()])
             .process_group(0)
             .env("CONDOR_PREFIX", self.version.prefix())
@@ -219,8 +216,8 @@ impl Pool {
         Ad::parse_all(&stdout_of(self.command("condor_history").args(arguments)))
     }
 
-    /// For how long slots have been claimed in all, busy or not, by claims that have ended.
-    pub fn claimed_seconds(&self) -> u64 {
+    /// For how long slots have been claimed in all, busy or not. `None` while any still is.
+    pub fn claimed_seconds(&self) -> Option<u64> {
         super::events::claimed_seconds(&self.read("log/StartLog"))
     }
 

@@ -70,12 +70,15 @@ fn a_rescue_rerun_repeats_no_finished_node_and_is_sized_for_what_is_left() {
         assert_eq!(user.submit_dag(&["w.dag"]).wait(), 1);
 
         failures.iter().for_each(|name| std::fs::remove_file(user.path(name)).unwrap());
+        std::fs::remove_file(user.path("go")).unwrap();
         let rerun = user.submit_dag(&["w.dag"]);
+        assert_held_to(&user, KNEE);
+        release(&user);
         let events = rerun.complete().events();
         let mut nodes = events.nodes();
         nodes.sort_unstable();
         assert_eq!(nodes, ["long", "short1", "short2"]);
-        assert!(events.peak <= KNEE);
+        assert_eq!(events.peak, KNEE);
         assert!(rerun.notice().contains("2 slots in place of 3"), "{}", rerun.notice());
     });
 }
@@ -99,5 +102,20 @@ fn the_longest_path_goes_first_unless_the_user_says_otherwise() {
     let mut started: Vec<_> = started.iter().map(|job| job.text("DAGNodeName")).collect();
     started.sort_unstable();
     assert_eq!(started, ["Long-1", "a.4"]);
+    remove_all(&user);
+}
+
+#[test]
+fn the_models_alone_give_the_count_and_decide_on_priorities() {
+    let user = shared(Version::Sid)
+        .user()
+        .under_policy("mode = 'enforce'\npredictor = 'model'\nmax_slots = 2");
+    write_dag(&user, "hold = true");
+    let plan = planned(&user);
+    let dag = user.submit_dag(&["w.dag"]);
+    let ordered = await_queued(&user, WIDTH).iter().all(|job| job.get("PostJobPrio2").is_some());
+    assert!(plan["heuristic"] == "mcp" || plan["heuristic"] == "fca", "{plan}");
+    assert_eq!(ordered, plan["heuristic"] == "mcp", "{}", dag.notice());
+    assert_eq!(dag.record().decision.reason, plan["reason"]);
     remove_all(&user);
 }

@@ -65,17 +65,30 @@ pub fn await_queued(user: &User<'_>, count: usize) -> Vec<Ad> {
 }
 
 /// Checks that `count` jobs run, and that no more start although the negotiator has had its turns.
+///
+/// Where the schedd is starved of CPU for a whole cycle, HTCondor itself goes over a concurrency
+/// limit. Such jobs are sent back to the queue, which would not help if there were no limit.
 #[track_caller]
 pub fn assert_held_to(user: &User<'_>, count: usize) -> Vec<Ad> {
-    await_running(user, count);
-    let log = || user.pool().read("log/NegotiatorLog");
-    let cycles = || log().matches("Finished Negotiation Cycle").count();
+    for _ in 0..5 {
+        await_running(user, count);
+        await_negotiations(user.pool());
+        let running = await_running(user, count);
+        if running.len() == count {
+            return running;
+        }
+        let limited = format!("Iwd == {:?} && isString(ConcurrencyLimits)", user.home());
+        stdout_of(user.command("condor_vacate_job").args(["-fast", "-constraint", &limited]));
+        await_negotiations(user.pool());
+    }
+    panic!("more than {count} jobs keep running in {}", user.home().display());
+}
+
+pub fn await_negotiations(pool: &Pool) {
+    let cycles = || pool.read("log/NegotiatorLog").matches("Finished Negotiation Cycle").count();
     let before = cycles();
     // The count falls when the log is rotated.
     wait_for("two negotiations", || (cycles().abs_diff(before) >= 2).then_some(()));
-    let running = running(user);
-    assert_eq!(running.len(), count, "in {}", user.home().display());
-    running
 }
 
 /// Checks that the DAG is held to [`KNEE`], and then lets it finish.

@@ -4,6 +4,7 @@
 
 mod count;
 mod fixtures;
+mod learning;
 mod operating;
 mod plain;
 mod routes;

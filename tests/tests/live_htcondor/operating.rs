@@ -5,7 +5,7 @@ use std::os::unix::fs::chown;
 use std::process::Command;
 
 use dagfit_tests::artefacts::stdout_of;
-use dagfit_tests::htcondor::{Pool, on_each_version, wait_for};
+use dagfit_tests::htcondor::{Pool, Version, on_each_version, wait_for};
 
 use crate::fixtures::*;
 
@@ -57,6 +57,87 @@ fn uncap_frees_the_queued_and_the_future_jobs_of_one_dag() {
 
         stdout_of(pool.dagfit().args(["uncap", "--all"]));
         await_running(&capped, WIDTH);
+    });
+}
+
+#[test]
+fn uncap_lifts_maxjobs_where_dagman_takes_it_for_the_sites_ceiling() {
+    let pool = Pool::builder(Version::Sid).policy("mode = 'enforce'\nhtcondor.cap = 'maxjobs'");
+    let pool = pool.speeds("5x3000").config("SCHEDULER_UNIVERSE_COOL_DOWN_DURATION = 0").start();
+    let user = pool.user();
+    write_dag(&user, "");
+    let dag = user.submit_dag(&["w.dag"]);
+    assert_held_to(&user, KNEE);
+    stdout_of(pool.dagfit().args(["uncap", "--all"]));
+    await_running(&user, WIDTH);
+    release(&user);
+    assert_eq!(dag.complete().finished().len(), WIDTH);
+    assert!(dag.notice().contains("has freed"), "{}", dag.notice());
+}
+
+#[test]
+fn off_stops_dags_and_plain_jobs_being_changed_until_on() {
+    on_each_version(|version| {
+        let pool = Pool::builder(version)
+            .speeds("1x3000")
+            .policy("mode = 'enforce'\nmax_slots = 3")
+            .start();
+        let marked = || {
+            let user = pool.user();
+            write_dag(&user, "hold = true");
+            user.write("plain.sub", submit_file("hold = true\nqueue 4"));
+            let (dag, _) = (user.submit_dag(&["w.dag"]), user.submit("plain.sub"));
+            let marked = await_queued(&user, 4 + KNEE)
+                .into_iter()
+                .filter(|job| job.get("DagfitAudit").is_some());
+            let (nodes, plain): (Vec<_>, Vec<_>) =
+                marked.partition(|job| job.get("DAGNodeName").is_some());
+            if let Some(node) = nodes.first() {
+                let explained = stdout_of(user.dagfit().args(["explain", node.text("ClusterId")]));
+                assert!(explained.contains(&dag.record().id), "{explained}");
+            }
+            (!nodes.is_empty(), !plain.is_empty())
+        };
+        stdout_of(pool.dagfit().arg("off"));
+        assert_eq!(marked(), (false, false));
+        stdout_of(pool.dagfit().arg("on"));
+        assert_eq!(marked(), (true, true));
+    });
+}
+
+/// What `dagfit doctor` finds wrong, one problem a line.
+fn problems(pool: &Pool) -> String {
+    let printed = pool.dagfit().args(["doctor", "--json"]).output().unwrap().stdout;
+    let answer: serde_json::Value = serde_json::from_slice(&printed).unwrap();
+    let findings = answer["findings"].as_array().unwrap().iter();
+    let problems = findings.filter(|finding| finding["level"] == "problem");
+    problems.map(|finding| finding["what"].to_string() + "\n").collect()
+}
+
+#[test]
+fn doctor_finds_a_broken_set_up_and_a_stalled_dag() {
+    on_each_version(|version| {
+        let pool = Pool::builder(version).speeds("5x3000").policy(ENFORCE).start();
+        assert_eq!(problems(&pool), "");
+
+        // Under a limit, a budget too small for any job; under MaxJobs, held jobs that fill it.
+        pool.write("config.d/zz", "CONCURRENCY_LIMIT_DEFAULT_dagfit = 10\n");
+        pool.reconfigure();
+        let user = pool.user();
+        write_dag(&user, if version == Version::Sid { "" } else { "hold = true" });
+        let dag = user.submit_dag(&["w.dag"]);
+        let stalled = format!("capped DAG {} has stalled", dag.id);
+        let found = wait_for(&stalled, || {
+            await_negotiations(&pool);
+            Some(problems(&pool)).filter(|found| found.contains(&stalled))
+        });
+        assert_eq!(found.contains("lacks dagfit's limit"), version == Version::Sid, "{found}");
+
+        pool.write("config.d/zz", "DAGMAN_HOLD_CLAIM_TIME = 20\n");
+        pool.set_policy("mode = 'enforce'\nmax_slots = 3");
+        let found = problems(&pool);
+        assert!(found.contains("a later setting of DAGMAN_HOLD_CLAIM_TIME"), "{found}");
+        assert!(found.contains("transforms are of another policy"), "{found}");
     });
 }
 

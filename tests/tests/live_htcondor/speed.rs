@@ -1,5 +1,7 @@
 //! The speed floor and the rank, on a pool whose negotiator would pick the slowest machines.
 
+use dagfit::site::UnixTime;
+use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{Ad, Pool, User, Version, on_each_version};
 
 use crate::fixtures::*;
@@ -37,16 +39,24 @@ fn jobs_keep_above_the_floor_and_step_down_only_while_faster_machines_are_busy()
         (0..2).for_each(|_| _ = rival.submit("job.sub"));
         await_running(&rival, 2);
 
-        // The negotiator prefers the slowest, so a job on a middling one got there by its floor.
-        let user = user_waiting(&pool, "15s");
+        let user = user_waiting(&pool, "1h");
         write_dag(&user, "rank = TARGET.Memory");
-        user.submit_dag(&["w.dag"]);
+        let dag = user.submit_dag(&["w.dag"]);
+        await_queued(&user, if version == Version::Sid { WIDTH } else { KNEE });
+        assert_held_to(&user, 0);
+
+        // After an hour and a half the floor is on its second rung, and has not reached its last.
+        let since = (UnixTime::now().0 - 5400).to_string();
+        let nodes = format!("DAGManJobId == {}", dag.id);
+        stdout_of(user.command("condor_qedit").args([
+            "-constraint",
+            &nodes,
+            "DagfitFloorSince",
+            &since,
+        ]));
         let started = await_running(&user, KNEE);
         assert_eq!(mips(&started), [2000; KNEE]);
-        for job in &started {
-            assert!(job.number("JobCurrentStartDate") - job.number("QDate") >= 15);
-            assert_eq!(job.text("Rank"), "TARGET.Memory");
-        }
+        assert_eq!(started[0].text("Rank"), "TARGET.Memory");
 
         let last = user_waiting(&pool, "2s");
         write_dag(&last, "");
