@@ -138,6 +138,8 @@ fn summarise(slots: Slots, outcomes: &[Outcome], baseline_makespans: &[f64]) -> 
 fn mean_and_bad_case(mut values: Vec<f64>) -> (f64, f64) {
     values.sort_by(f64::total_cmp);
     let count = values.len() as f64;
-    let bad = values[(count * BAD_CASE_QUANTILE).ceil() as usize - 1];
+    // A new run is worse than the k-th of n with probability 1 - k / (n + 1).
+    let rank = ((count + 1.0) * BAD_CASE_QUANTILE).ceil().min(count);
+    let bad = values[rank as usize - 1];
     (values.iter().sum::<f64>() / count, bad)
 }
