@@ -7,7 +7,7 @@ use super::{Format, dagman, dot, log, makeflow, pegasus, pmc, script};
 type Sign = fn(&Source) -> bool;
 
 /// The surest signs first. A script can hold any text, and almost any text is a list of commands.
-const SIGNS: [(Format, Sign); 15] = [
+const SIGNS: [(Format, Sign); 16] = [
     (Format::Wfformat, |source| is_json(source) && names_a_schema(source)),
     (Format::Sbatch, |source| source.text().starts_with("#!") && script::is_script(source)),
     (Format::Makeflow, makeflow::is_jx),
@@ -17,6 +17,7 @@ const SIGNS: [(Format, Sign); 15] = [
     (Format::Pegasus, pegasus::yaml::is_pegasus),
     (Format::Wfformat, is_json),
     (Format::Sacct, log::sacct::is_listing),
+    (Format::Dagman, dagman::is_surely_dag),
     (Format::Makeflow, makeflow::is_makeflow),
     (Format::Dagman, dagman::is_dag),
     (Format::Sbatch, script::is_script),
