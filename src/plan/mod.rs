@@ -189,11 +189,7 @@ impl Planner {
         question: &Question<'_>,
     ) -> Option<Forecast> {
         let heterogeneity = (question.setup)(question.step).pool.heterogeneity();
-        predict::forecast(
-            workflow,
-            &estimate.runtimes,
-            question,
-            &self.model.proposer(heterogeneity),
-        )
+        let proposer = self.model.proposer(heterogeneity, self.policy.keys().scr.unwrap_or(1.0));
+        predict::forecast(workflow, &estimate.runtimes, question, &proposer)
     }
 }

@@ -131,8 +131,8 @@ impl Model {
     }
 
     /// MCP or FCA, whichever should turn around sooner at its own best size (VI.3).
-    pub fn heuristic(&self, dag: &Characteristics, heterogeneity: f64) -> Heuristic {
-        let lead = self.lead_of_fca(dag.tasks as f64, dag, heterogeneity);
+    pub fn heuristic(&self, dag: &Characteristics, heterogeneity: f64, scr: f64) -> Heuristic {
+        let lead = self.lead_of_fca(dag.tasks as f64, dag, heterogeneity, scr);
         if lead > 0.0 { Heuristic::Fca } else { Heuristic::Mcp }
     }
 
@@ -140,7 +140,7 @@ impl Model {
     /// of this CCR and parallelism. `None` if it is behind at the largest size.
     pub fn crossover(&self, dag: &Characteristics, heterogeneity: f64) -> Option<f64> {
         let sizes = &self.0.grid.sizes;
-        let lead = |at: usize| self.lead_of_fca(sizes[at], dag, heterogeneity);
+        let lead = |at: usize| self.lead_of_fca(sizes[at], dag, heterogeneity, 1.0);
         let Some(behind) = (0..sizes.len()).rfind(|&at| lead(at) <= 0.0) else {
             return Some(sizes[0]);
         };
@@ -149,15 +149,18 @@ impl Model {
     }
 
     /// Beyond the largest size, the last two sizes' lines go on.
-    fn lead_of_fca(&self, tasks: f64, dag: &Characteristics, heterogeneity: f64) -> f64 {
+    fn lead_of_fca(&self, tasks: f64, dag: &Characteristics, heterogeneity: f64, scr: f64) -> f64 {
         let (grid, choice) = (&self.0.grid, &self.0.choice);
         let stops = [
+            Axis(&grid.scrs).around(scr),
             Axis(&choice.heterogeneities).around(heterogeneity),
             Axis(&grid.sizes).around_or_beyond(tasks),
             Axis(&grid.ccrs).around(dag.ccr),
             Axis(&grid.parallelisms).around(dag.parallelism),
         ];
-        blend(stops, |[h, size, ccr, parallelism]| choice.leads[h][size][ccr][parallelism])
+        blend(stops, |[scr, h, size, ccr, parallelism]| {
+            choice.leads[scr][h][size][ccr][parallelism]
+        })
     }
 
     /// The share of the best size below which hosts one step slower do better (Figure VII-7).
@@ -190,25 +193,26 @@ impl Model {
         rates.iter().enumerate().map(rung).collect()
     }
 
-    /// Both models together (Figure VI-3), for hosts of this heterogeneity.
-    pub fn proposer(&self, heterogeneity: f64) -> impl Proposer + use<> {
-        BothModels { model: self.clone(), heterogeneity }
+    /// Both models together (Figure VI-3), for hosts of this heterogeneity and SCR.
+    pub fn proposer(&self, heterogeneity: f64, scr: f64) -> impl Proposer + use<> {
+        BothModels { model: self.clone(), heterogeneity, scr }
     }
 }
 
 struct BothModels {
     model: Model,
     heterogeneity: f64,
+    scr: f64,
 }
 
 impl Proposer for BothModels {
     fn hosts(&self, dag: &Characteristics, threshold: Fraction) -> u32 {
-        let Self { ref model, heterogeneity } = *self;
-        let heuristic = model.heuristic(dag, heterogeneity);
-        model.size(dag, Query { threshold, heterogeneity, heuristic, ..Query::default() }).0
+        let Self { ref model, heterogeneity, scr } = *self;
+        let heuristic = model.heuristic(dag, heterogeneity, scr);
+        model.size(dag, Query { threshold, heterogeneity, heuristic, scr }).0
     }
 
     fn prefers_priorities(&self, dag: &Characteristics) -> bool {
-        self.model.heuristic(dag, self.heterogeneity) == Heuristic::Mcp
+        self.model.heuristic(dag, self.heterogeneity, self.scr) == Heuristic::Mcp
     }
 }

@@ -70,8 +70,8 @@ impl Plane {
 pub struct Choice {
     pub instances: u32,
     pub heterogeneities: Vec<f64>,
-    /// MCP's best turn-around less FCA's, in seconds.
-    pub leads: Table,
+    /// For each SCR, MCP's best turn-around less FCA's, in seconds.
+    pub leads: Vec<Table>,
 }
 
 /// The thresholds between fewer and slower hosts, on a grid of their own (Table VII-2).
@@ -103,7 +103,7 @@ impl Tables {
         if grid.sizes[0] <= 0.0 || grid.scrs[0] <= 0.0 {
             return Err("sizes and SCRs must be positive".into());
         }
-        if !spans(&choice.leads, choice_axes) {
+        if !each(&choice.leads, &grid.scrs, |table| spans(table, choice_axes)) {
             return Err("the heuristic model does not fit the grid".into());
         }
         let steps = ladder.ghz.is_sorted_by(|a, b| a > b && *b > 0.0)

@@ -74,16 +74,22 @@ fn the_trained_knee_grows_with_parallelism_and_shrinks_with_the_threshold() {
 #[test]
 fn fca_is_chosen_above_the_size_at_which_it_takes_the_lead() {
     let model = altered(|tables| {
-        for by_size in &mut tables.choice.leads {
+        for by_size in tables.choice.leads.iter_mut().flatten() {
             for (leads, size) in by_size.iter_mut().zip(&tables.grid.sizes) {
                 leads.iter_mut().for_each(|row| row.fill(size - 700.0));
             }
         }
     });
     let model = model.unwrap();
-    let chosen = [1, 690, 710, 1 << 30].map(|n| model.heuristic(&dag(n, 0.2, 0.8, 0.5), 0.3));
+    let chosen = [1, 690, 710, 1 << 30].map(|n| model.heuristic(&dag(n, 0.2, 0.8, 0.5), 0.3, 1.0));
     assert_eq!(chosen, [Heuristic::Mcp, Heuristic::Mcp, Heuristic::Fca, Heuristic::Fca]);
     assert_eq!(model.crossover(&dag(1, 0.2, 0.8, 0.5), 0.3).map(f64::round), Some(700.0));
+}
+
+#[test]
+fn a_faster_scheduler_makes_mcp_worth_its_time() {
+    let chosen = |scr| Model::embedded().heuristic(&dag(1000, 0.5, 0.8, 0.5), 0.3, scr);
+    assert_eq!([0.1, 10.0].map(chosen), [Heuristic::Fca, Heuristic::Mcp]);
 }
 
 #[test]
@@ -113,7 +119,7 @@ fn tables_that_do_not_fit_their_grid_are_refused() {
         |tables| tables.grid.scrs.clear(),
         |tables| _ = tables.slices.pop(),
         |tables| _ = tables.slices[7].cells[1][2].planes.pop(),
-        |tables| _ = tables.choice.leads[1][0][3].pop(),
+        |tables| _ = tables.choice.leads[2][1][0][3].pop(),
         |tables| tables.ladder.shares.clear(),
     ];
     assert!(changes.into_iter().all(|change| altered(change).is_err()));

@@ -156,7 +156,7 @@ fn judge(setup: &Setup, case: &Case) -> Option<Loss> {
         Trial::new(&graphs, Conditions { heuristic, heterogeneity, ..Conditions::reference(ccr) })
     };
 
-    let heuristic = setup.model.heuristic(&dag, heterogeneity);
+    let heuristic = setup.model.heuristic(&dag, heterogeneity, 1.0);
     let hosts = setup.model.size(&dag, Query { heuristic, heterogeneity, ..Query::default() });
     let predicted = trial(heuristic).at(hosts.0).turn_around(1.0);
     let (mut best, mut own_best, mut best_knee) = (predicted, predicted, hosts.0);

@@ -120,14 +120,16 @@ fn table(
 }
 
 fn choice(settings: &Settings, observations: &[Observation]) -> Choice {
-    let leads = table(observations, (&settings.sizes, &CCRS, &PARALLELISMS), |observed, mcp| {
-        let fca = Conditions { heuristic: Heuristic::Fca, ..mcp };
-        observed.curve(mcp).best_turn_around(1.0) - observed.curve(fca).best_turn_around(1.0)
-    });
+    let leads = |scr| {
+        table(observations, (&settings.sizes, &CCRS, &PARALLELISMS), |observed, mcp| {
+            let fca = Conditions { heuristic: Heuristic::Fca, ..mcp };
+            observed.curve(mcp).best_turn_around(scr) - observed.curve(fca).best_turn_around(scr)
+        })
+    };
     Choice {
         instances: settings.instances,
         heterogeneities: EXTREME_HETEROGENEITIES.to_vec(),
-        leads,
+        leads: SCRS.map(leads).to_vec(),
     }
 }
 
