@@ -1,7 +1,8 @@
-//! Measures what users get on HTCondor: `bench_live_htcondor CORPUS`, as root.
+//! Measures what users get on HTCondor: `bench_live_htcondor CORPUS [WORD...]`, as root.
 //!
 //! Real workflows run as sleep jobs on pools with stock timers. Every arm has a pool to itself, and
-//! nine run side by side, which takes about 35 minutes. Prints a Markdown table.
+//! nine run side by side, which takes about 40 minutes. Prints a Markdown table. Words such as
+//! `25.x equal` keep only the rows that hold them all.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -65,6 +66,7 @@ fn main() {
             }
         }
     }
+    cases.retain(|(label, ..)| std::env::args().skip(2).all(|word| label.contains(&word)));
     let cases = Mutex::new(cases.into_iter());
     let next = || cases.lock().unwrap().next();
     std::thread::scope(|scope| {

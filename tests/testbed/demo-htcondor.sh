@@ -35,7 +35,8 @@ submit() {
     cd "$dir/$mode"
     printf '\nWith mode = "%s":\n$ condor_submit_dag sweep.dag\n' "$mode"
     SECONDS=0
-    setpriv --reuid "$user" --regid "$user" --init-groups condor_submit_dag sweep.dag >/dev/null
+    setpriv --reuid "$user" --regid "$user" --init-groups condor_submit_dag sweep.dag >submit.out 2>&1 ||
+        { cat submit.out >&2; exit 1; }
     condor_wait -wait 600 sweep.dag.dagman.log >/dev/null
     grep -q 'return value 0' sweep.dag.dagman.log || { cat sweep.dag.dagman.out >&2; exit 1; }
     awk -v seconds=$SECONDS '
