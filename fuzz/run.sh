@@ -47,6 +47,7 @@ bundle() {
         head -c 4096 "$1"
         return
     fi
+    [[ -f $1/expected.txt ]] || return 0
     cat "$1/$(sed -n 's/^input: *\([^ ]*\).*/\1/p' "$1/expected.txt")"
     for file in "$1"/*; do
         if [[ -f $file && $file != */expected.txt ]]; then

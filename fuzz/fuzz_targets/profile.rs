@@ -2,6 +2,7 @@
 
 #![no_main]
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use dagfit::Policy;
@@ -22,7 +23,7 @@ static SITE: LazyLock<Site> =
     LazyLock::new(|| Site::parse(&Source::from_text("site.toml", CLASSES)).unwrap());
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |json: &[u8]| {
-    let seal = Seal::of(b"", b"");
+    let seal = Seal::of(b"", Path::new("/"));
     _ = Profile::decode(json, seal);
     let empty = Profile::default().encode(seal);
     let sealed = [&empty.as_bytes()[..empty.find('{').unwrap()], json].concat();
