@@ -2,8 +2,7 @@
 //!
 //! Slurm stores a new `ArrayTaskThrottle` before it calls job_modify, and keeps it even if the
 //! update is refused, so a ceiling can only be kept by correcting the record. No installed header
-//! describes it. Its first fields are the same in every version from 22.05 to 26.05, and nothing is
-//! followed or written until the values in them prove that.
+//! describes it, so nothing is followed or written until the values in it prove its layout.
 
 use std::ffi::{c_char, c_void};
 use std::ops::Range;
@@ -13,16 +12,18 @@ use crate::memory::bytes;
 const KNOWN_VERSIONS: Range<u32> = 0x16_05_00..0x1a_06_00;
 const JOB_MAGIC: u32 = 0xf0b7_392c;
 
-/// The start of `job_record_t`.
+/// Where [`Head`] and [`ArrayFields`] lie in `job_record_t`: in 22.05 and 24.11, and in 26.05.
+const OFFSETS: [(usize, usize); 2] = [(0x00, 0x30), (0x18, 0x50)];
+
 #[repr(C)]
-struct JobRecord {
+struct Head {
     magic: u32,
     account: *mut c_char,
     admin_comment: *mut c_char,
-    alias_list: *mut c_char,
-    alloc_node: *mut c_char,
-    alloc_resp_port: u16,
-    alloc_sid: u32,
+}
+
+#[repr(C)]
+struct ArrayFields {
     array_job_id: u32,
     array_task_id: u32,
     array_recs: *mut ArrayRecord,
@@ -62,10 +63,17 @@ impl QueuedArray<'_> {
         // SAFETY: in any version the record is far longer than these fields, for which every bit
         // pattern is valid. The pointers in it are followed only once the numbers around them match.
         unsafe {
-            let job = record.cast::<JobRecord>().as_ref().ok_or(UnknownLayout)?;
-            if !KNOWN_VERSIONS.contains(&crate::DAGFIT_SLURM_VERSION) || job.magic != JOB_MAGIC {
+            if record.is_null() || !KNOWN_VERSIONS.contains(&crate::DAGFIT_SLURM_VERSION) {
                 return Err(UnknownLayout);
             }
+            let parts = OFFSETS.map(|(head, array)| {
+                (
+                    &*record.byte_add(head).cast::<Head>(),
+                    &*record.byte_add(array).cast::<ArrayFields>(),
+                )
+            });
+            let found = parts.into_iter().find(|(head, _)| head.magic == JOB_MAGIC);
+            let (head, job) = found.ok_or(UnknownLayout)?;
             if job.array_recs.is_null() {
                 return Ok(None);
             }
@@ -73,7 +81,7 @@ impl QueuedArray<'_> {
                 return Err(UnknownLayout);
             }
             let throttle = &mut (*job.array_recs).max_run_tasks;
-            Ok(Some(Self { admin_comment: bytes(&job.admin_comment), throttle }))
+            Ok(Some(Self { admin_comment: bytes(&head.admin_comment), throttle }))
         }
     }
 }

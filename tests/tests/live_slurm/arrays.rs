@@ -35,6 +35,10 @@ fn every_form_of_array_is_throttled_but_never_above_the_users_own_limit() {
     }
     user.write("job.sh", "#!/bin/sh\n#SBATCH -a 1-100\n#DAGFIT off\ntrue\n");
     assert_eq!(cause_of_leaving(&user, &["job.sh"]), Cause::OptedOut);
+    let job = user.sbatch(&["job.sh"]);
+    let update = ["update", &format!("JobId={}", job.id), "ArrayTaskThrottle=50"];
+    stdout_of(user.command("scontrol").args(update));
+    assert_eq!(throttle(&job).as_deref(), Some("50"));
 }
 
 #[test]
