@@ -1,24 +1,22 @@
 //! Real workflow shapes as sleep jobs under Makeflow on a live Slurm, with dagfit off and on.
 //!
-//! As root: `make && cargo bench -p dagfit-tests --bench slurm_live -- CORPUS [REPEATS]`, where
-//! CORPUS holds WfCommons' instances in `wfformat/`. Each job asks for its width in nodes.
+//! As root: `make && cargo bench -p dagfit-tests --bench slurm_live -- CORPUS [REPEATS [SET]]`.
+//! CORPUS holds WfCommons' instances in `wfformat/APPLICATION/`. The sets are `narrowest` and
+//! `widest`: that instance of each application, among those that the test bed can hold. Each job
+//! asks for its width in nodes.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
 
 use dagfit::workflow::{Levels, VertexId, Workflow};
 use dagfit_tests::slurm::{Cluster, Job, User};
 
-/// The smallest instance of each application that is no wider than the cluster.
-const INSTANCES: [&str; 6] = [
-    "1000genome/1000genome-chameleon-2ch-100k-001.json",
-    "blast/blast-chameleon-small-001.json",
-    "cycles/cycles-chameleon-1l-1c-9p-001.json",
-    "epigenomics/epigenomics-chameleon-hep-1seq-100k-001.json",
-    "montage/montage-chameleon-2mass-005d-001.json",
-    "srasearch/srasearch-chameleon-10a-001.json",
-];
-const NODES_PER_CLASS: u32 = 16;
+/// The most nodes that the test bed has.
+const MOST_NODES: u32 = 96;
+/// All nodes share this machine's cores, so one job's workers start before the next job comes.
+const LAUNCH_PER_NODE: Duration = Duration::from_millis(60);
 /// Every workflow's runtimes are scaled so that its critical path takes this long at speed 1.
 const CRITICAL_PATH_SECONDS: f64 = 60.0;
 
@@ -26,7 +24,8 @@ const CLASSES: [&str; 3] = ["slow", "mid", "fast"];
 const MACHINES: [(&str, [f64; 3]); 2] = [("equal", [1.0; 3]), ("mixed", [1.0, 1.3, 1.6])];
 
 struct Shape {
-    name: &'static str,
+    name: String,
+    width: u32,
     workflow: Workflow,
     seconds: Vec<f64>,
 }
@@ -44,38 +43,63 @@ fn main() {
     let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
     let corpus = PathBuf::from(arguments.next().expect("usage: slurm_live CORPUS [REPEATS]"));
     let repeats = arguments.next().map_or(3, |count| count.parse().expect("REPEATS is a count"));
-    let shapes = INSTANCES.map(|instance| Shape::read(&corpus, instance));
-    // With a CPU for each workflow on every node, all run side by side and none waits.
-    let cluster = Cluster::builder().nodes_per_class(NODES_PER_CLASS).cpus_per_node(6).start();
+    let only = arguments.next();
+    let applications = files_in(&corpus.join("wfformat"))
+        .into_iter()
+        .filter(|folder| folder.is_dir() && !folder.ends_with("helloworld"));
+    let instances: Vec<Vec<Shape>> = applications.map(|folder| Shape::all_in(&folder)).collect();
+    let narrowest = instances.iter().filter_map(|all| all.iter().min_by_key(|shape| shape.width));
+    let widest = instances.iter().filter_map(|all| all.iter().max_by_key(|shape| shape.width));
 
-    println!("Times in seconds; each makespan is the median of {repeats} runs.\n");
-    println!(
-        "| Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Node-seconds | Predicted | Error |"
-    );
-    println!("|---|---|---|---|---|---|---|---|---|");
+    println!("Times in seconds, off → on; each is from the median of {repeats} runs.");
+    for (set, shapes) in
+        [("narrowest", narrowest.collect::<Vec<_>>()), ("widest", widest.collect())]
+    {
+        if only.as_ref().is_none_or(|only| only == set) {
+            println!("\nThe {set} instances:\n");
+            measure(&shapes, repeats);
+        }
+    }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("{folder:?}: {error}"));
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+fn measure(shapes: &[&Shape], repeats: u32) {
+    let per_class = shapes.iter().map(|shape| shape.width.div_ceil(3)).max().unwrap_or(1);
+    // With a CPU for each workflow on every node, all run side by side and none waits.
+    let builder = Cluster::builder().nodes_per_class(per_class).cpus_per_node(shapes.len() as u32);
+    let cluster = builder.start();
+    let columns = "Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Node-seconds";
+    println!("| {columns} | Predicted | Error |\n|{}", "---|".repeat(9));
     for (machines, speeds) in MACHINES {
         let mut rounds = [Vec::new(), Vec::new()];
         for _ in 0..repeats {
             for (mode, rounds) in ["observe", "enforce"].into_iter().zip(&mut rounds) {
-                cluster.set_policy(&policy(mode, speeds));
-                let jobs = shapes.each_ref().map(|shape| shape.submit(&cluster, speeds));
-                rounds.push(jobs.map(|(user, job)| Run::of(&user, &job)));
+                cluster.set_policy(&policy(mode, speeds, per_class));
+                let jobs: Vec<_> =
+                    shapes.iter().map(|shape| shape.submit(&cluster, speeds)).collect();
+                rounds.push(jobs.iter().map(|(user, job)| Run::of(user, job)).collect());
             }
         }
-        report(machines, &shapes, &rounds);
+        report(machines, shapes, &rounds);
     }
 }
 
-fn policy(mode: &str, speeds: [f64; 3]) -> String {
+fn policy(mode: &str, speeds: [f64; 3], per_class: u32) -> String {
     let mut policy = format!("mode = \"{mode}\"\n");
     for (name, speed) in CLASSES.into_iter().zip(speeds) {
         _ = writeln!(policy, "[[class]]\nname = \"{name}\"\nfeature = \"{name}\"");
-        _ = writeln!(policy, "nodes = {NODES_PER_CLASS}\nspeed = {speed:?}");
+        _ = writeln!(policy, "nodes = {per_class}\nspeed = {speed:?}");
     }
     policy
 }
 
-fn report(machines: &str, shapes: &[Shape], rounds: &[Vec<[Run; 6]>; 2]) {
+fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
     let percent = |value: f64, of: f64| format!("{:+.1}%", (value / of - 1.0) * 100.0);
     let mut totals = [0.0; 2];
     for (index, shape) in shapes.iter().enumerate() {
@@ -102,14 +126,22 @@ fn report(machines: &str, shapes: &[Shape], rounds: &[Vec<[Run; 6]>; 2]) {
 }
 
 impl Shape {
-    fn read(corpus: &Path, instance: &'static str) -> Self {
-        let read = dagfit::read::submission(corpus.join("wfformat").join(instance));
+    /// The instances that the test bed can hold.
+    fn all_in(folder: &Path) -> Vec<Self> {
+        let files =
+            files_in(folder).into_iter().filter(|path| path.extension() == Some("json".as_ref()));
+        files.map(|path| Self::read(&path)).filter(|shape| shape.width <= MOST_NODES).collect()
+    }
+
+    fn read(path: &Path) -> Self {
+        let read = dagfit::read::submission(path);
         let workflow = read.unwrap_or_else(|error| panic!("{error}")).workflow.unwrap();
         let real = workflow.vertices().iter().map(|vertex| vertex.runtime.unwrap_or_default().0);
         let real: Vec<_> = real.collect();
         let longest = workflow.bottom_levels(&real).into_iter().fold(0.0, f64::max);
         let seconds = real.iter().map(|real| real * CRITICAL_PATH_SECONDS / longest).collect();
-        Self { name: instance.split('/').next().unwrap(), workflow, seconds }
+        let name = path.file_stem().unwrap().to_string_lossy().replace("-chameleon", "");
+        Self { name, width: Levels::of(&workflow).width(), workflow, seconds }
     }
 
     fn submit<'a>(&self, cluster: &'a Cluster, speeds: [f64; 3]) -> (User<'a>, Job<'a>) {
@@ -129,10 +161,11 @@ impl Shape {
         user.write("flow.mf", rules);
         user.write("flow.mf.runtimes.csv", table);
         user.write("task", TASK);
-        user.write_makeflow_job(&format!("-N{} -t20", Levels::of(&self.workflow).width()));
+        user.write_makeflow_job(&format!("-N{} -t20", self.width));
         let timed = user.read("job.sh").replace("srun ", "date +%s.%N >began\nsrun ");
         user.write("job.sh", timed + "date +%s.%N >ended\n");
         let job = user.sbatch(&["job.sh"]);
+        thread::sleep(LAUNCH_PER_NODE * self.width);
         (user, job)
     }
 }

@@ -16,7 +16,18 @@ work=$(mktemp -d)
 # The plugins in the build folder must end up fit for the installed Slurm again.
 trap 'rm -rf "$work"; build' EXIT
 build
+cp "$built/libjob_submit_dagfit.so" "$work/for-installed.so"
 tests=$(cargo test --locked --workspace --test live_slurm --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$/\1/p')
+
+# passes SUITE: with both plugins built for it; then the Lua route, with a file that was not.
+passes() {
+    local run=(env "DAGFIT_SLURM_PLUGINS=$work" "$here/slurm-root.sh" run "$1" "$tests" --test-threads=8)
+    SLURM_INCLUDE=$DAGFIT_TESTBED/slurm-$1/usr/include build &&
+        cp "$built"/lib{job_submit,spank}_dagfit.so "$work/" &&
+        "${run[@]}" &&
+        cp "$work/for-installed.so" "$work/libjob_submit_dagfit.so" &&
+        "${run[@]}" lua:: --skip applying_twice
+}
 
 results=() status=0
 for suite; do
@@ -25,11 +36,7 @@ for suite; do
         continue
     fi
     version=$(SLURM_CONF=/dev/null "$here/slurm-root.sh" run "$suite" slurmctld -V)
-    mkdir "$work/$suite"
-    if SLURM_INCLUDE=$DAGFIT_TESTBED/slurm-$suite/usr/include build &&
-        cp "$built"/lib{job_submit,spank}_dagfit.so "$work/$suite/" &&
-        DAGFIT_SLURM_PLUGINS=$work/$suite "$here/slurm-root.sh" run "$suite" "$tests" --test-threads=8
-    then
+    if passes "$suite"; then
         results+=("$suite ($version): passed")
     else
         results+=("$suite ($version): FAILED")

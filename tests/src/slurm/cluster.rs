@@ -17,6 +17,7 @@ use crate::artefacts::{built, repository, stdout_of};
 pub struct ClusterBuilder {
     policy: Option<String>,
     conf: Vec<String>,
+    environment: Vec<(&'static str, &'static str)>,
     files: Vec<(String, String)>,
     per_class: u32,
     cpus: u32,
@@ -35,6 +36,12 @@ impl ClusterBuilder {
     /// Adds a line to `slurm.conf`.
     pub fn conf(mut self, line: &str) -> Self {
         self.conf.push(line.into());
+        self
+    }
+
+    /// Sets a variable for the daemons.
+    pub fn env(mut self, name: &'static str, value: &'static str) -> Self {
+        self.environment.push((name, value));
         self
     }
 
@@ -92,6 +99,7 @@ impl ClusterBuilder {
 
         // In a group of its own, the script outlives an interrupted test and still cleans up.
         let mut keeper = (script("serve", &folder).process_group(0))
+            .envs(self.environment)
             .env("EXTRA_CONF", self.conf.join("\n"))
             .env("PER_CLASS", self.per_class.to_string())
             .env("CPUS", self.cpus.to_string())
@@ -121,6 +129,7 @@ impl Cluster {
         ClusterBuilder {
             policy: None,
             conf: Vec::new(),
+            environment: Vec::new(),
             files: Vec::new(),
             per_class: 8,
             cpus: 2,
@@ -189,6 +198,11 @@ impl Cluster {
     /// The account `daemon`, likewise.
     pub fn other_user(&self) -> User<'_> {
         User::new(self, "daemon")
+    }
+
+    /// Any other account that the system has, likewise.
+    pub fn user_named(&self, name: &'static str) -> User<'_> {
+        User::new(self, name)
     }
 }
 

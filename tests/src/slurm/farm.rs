@@ -10,8 +10,10 @@ impl User<'_> {
     pub fn write_makeflow_job(&self, options: &str) {
         let port =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).unwrap().port();
+        // Debian's Makeflow starts Open MPI, which the step id that Slurm 26.05 sets would mislead.
         let script = format!(
             "#!/bin/bash\n#SBATCH {options}\n\
+             unset SLURM_STEP_ID\n\
              srun work_queue_worker --cores 1 --single-shot -b 1 localhost {port} &\n\
              makeflow -T wq -p {port} flow.mf\n"
         );

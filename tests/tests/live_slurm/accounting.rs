@@ -13,12 +13,13 @@ fn default_accounts_and_undescribed_qos_minimums_are_respected() {
         "add qos wide MinTRESPerJob=node=5 Flags=DenyOnLimit",
         "add qos many MinTRESPerJob=cpu=6 Flags=DenyOnLimit",
         "add account physics,chemistry",
-        "add user nobody Account=physics QOS=normal,wide,many DefaultQOS=normal",
+        "add user games Account=physics QOS=normal,wide,many DefaultQOS=normal",
         "add user daemon Account=chemistry QOS=wide DefaultQOS=wide",
     ] {
         stdout_of(cluster.command("sacctmgr").arg("-i").args(change.split(' ')));
     }
-    let (physicist, chemist) = (with_farm(cluster.user()), with_farm(cluster.other_user()));
+    // Slurm 26.05 finds no association for `nobody`.
+    let [physicist, chemist] = ["games", "daemon"].map(|name| with_farm(cluster.user_named(name)));
     let is_known = || chemist.command("sbatch").arg("job.sh").output().unwrap().status.success();
     wait_for("slurmctld to learn of the users", || is_known().then_some(()));
 

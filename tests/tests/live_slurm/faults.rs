@@ -210,7 +210,9 @@ fn reconfiguring_and_restarting_during_submissions_damages_no_job() {
 #[ignore = "takes minutes"]
 fn slurmctlds_memory_is_flat_over_5000_mixed_submissions_from_four_clients() {
     let policy = format!("{ENFORCE}[slurm]\narray_throttle = 4");
-    let cluster = Cluster::builder().policy(&policy).conf("MinJobAge=2").queue_only().start();
+    // Each of glibc's arenas keeps its own peak, which would pass for a slow leak.
+    let builder = Cluster::builder().env("MALLOC_ARENA_MAX", "1").conf("MinJobAge=2");
+    let cluster = builder.policy(&policy).queue_only().start();
     let users = [0; 4].map(|_| with_farm(cluster.user()));
     let round = || {
         thread::scope(|scope| {

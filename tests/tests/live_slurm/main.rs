@@ -3,6 +3,7 @@
 mod accounting;
 mod arrays;
 mod faults;
+mod history;
 mod limits;
 mod lua;
 mod machines;

@@ -1,0 +1,65 @@
+//! A workflow with no hints is sized cautiously at first, and from its own past after that.
+
+use dagfit::decide::Cause;
+use dagfit::estimate::RuntimeSource;
+use dagfit_tests::artefacts::stdout_of;
+use dagfit_tests::slurm::{Cluster, User};
+
+use crate::{ENFORCE, RUNNING, with_farm};
+
+/// Asks for 12 nodes for one long task and seven short ones, and logs their times.
+fn with_unhinted_farm(user: User<'_>) -> User<'_> {
+    let farm = "parallel -j $SLURM_NTASKS --joblog fit.log srun --exact -N1 -n1 ./fit ::: {1..8}";
+    user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N12 -n12 -t30\n{farm}\n"));
+    user.write("fit", "#!/bin/sh\n[ \"$1\" != 1 ] || sleep 20\necho \"$1\" >>ran\n");
+    user
+}
+
+#[track_caller]
+fn run_first(user: &User<'_>) {
+    let job = user.sbatch(&["job.sh"]);
+    job.complete();
+    let decision = job.record().decision;
+    assert_eq!((job.nodes(), decision.cause), (8, Cause::AnyRuntimes));
+    assert_eq!(decision.runtime_source, Some(RuntimeSource::Shape));
+}
+
+#[track_caller]
+fn assert_second_is_smaller(user: &User<'_>, source: RuntimeSource) {
+    let job = user.sbatch(&["job.sh"]);
+    let decision = job.record().decision;
+    assert_eq!(decision.runtime_source, Some(source), "{decision:?}");
+    assert!(job.nodes() < 8, "{decision:?}");
+    job.complete();
+    assert_eq!(user.tasks_run().len(), 16);
+}
+
+#[test]
+fn the_log_of_the_earlier_run_is_enough() {
+    let user = with_unhinted_farm(RUNNING.user());
+    run_first(&user);
+    assert_second_is_smaller(&user, RuntimeSource::EarlierRun);
+}
+
+#[test]
+fn the_sites_history_serves_too_and_a_damaged_snapshot_only_means_caution() {
+    let policy = format!("{ENFORCE}[history]\ndirectory = \"history\"\nearlier_run = false");
+    let cluster = Cluster::builder().policy(&policy).nodes_per_class(4).start();
+    let user = cluster.user();
+    user.write_makeflow_job("-N12 -t30");
+    user.write_bag(&[20.0, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]);
+    run_first(&user);
+    let mut learn = cluster.dagfit();
+    learn.args(["learn", "--history"]).arg(cluster.path("history"));
+    stdout_of(learn.arg(user.home().join("flow.mf.makeflowlog")));
+    let clean = || stdout_of(user.command("makeflow").args(["--clean", "flow.mf"]));
+    clean();
+    assert_second_is_smaller(&user, RuntimeSource::History);
+
+    clean();
+    for snapshot in std::fs::read_dir(cluster.path("history/users")).unwrap() {
+        std::fs::write(snapshot.unwrap().path(), "{\"version\":1,").unwrap();
+    }
+    assert_eq!(user.sbatch(&["-H", "job.sh"]).nodes(), 8);
+    assert_eq!(with_farm(cluster.user()).sbatch(&["-H", "job.sh"]).nodes(), 3);
+}
