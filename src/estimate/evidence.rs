@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::digest::Ending;
 use super::matching::{Group, Past};
-use super::{Estimate, RuntimeSource, Runtimes, Sources};
+use super::{Compiler, Estimate, RuntimeSource, Runtimes, Sources};
 use crate::units::{Bytes, Fraction, Seconds};
 use crate::wire::snapshot::Run;
 
@@ -91,11 +90,11 @@ fn timed_out(sources: &Sources) -> Option<String> {
     if let Some(output) = &sources.earlier.cut_short {
         return Some(format!("{} tells that a run hit its time limit; {UNTIL}", output.display()));
     }
-    let mut endings = sources.earlier.runs.iter().map(|summary| summary.ending);
-    let mut learned = sources.snapshot.timeouts.iter();
-    let after = match endings.find(|&ending| ending != Ending::Failed) {
-        Some(Ending::TimedOut(after)) => after,
-        _ => learned.find(|timeout| sources.names.contains(&timeout.workflow))?.after,
-    };
+    // Each sub-DAG has a log, and one that completed does not make up for another.
+    let mut earlier = Compiler::default();
+    sources.earlier.runs.iter().for_each(|past| earlier.note(&past.run.workflow, past.ending));
+    let earlier = earlier.finish().timeouts;
+    let learned = sources.snapshot.timeouts.iter().find(|t| sources.names.contains(&t.workflow));
+    let after = earlier.first().or(learned)?.after;
     Some(format!("this workflow hit a time limit after {after}; {UNTIL}"))
 }

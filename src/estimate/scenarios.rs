@@ -13,7 +13,7 @@ const MAX_SCENARIOS: usize = 64;
 const MIN_SCENARIOS: usize = 8;
 
 /// The vertices of all scenarios together, which is what one size costs to simulate.
-const MAX_VERTICES: usize = 2_000_000;
+const MAX_VERTICES: usize = 1_000_000;
 
 /// An unknown kind may be this many times shorter than the shortest known, or longer than the longest.
 const UNKNOWN_REACH: f64 = 10.0;

@@ -122,6 +122,7 @@ fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
         let in_each = |job: &String| folders.map(|folder| log::slurm_workflow(folder, job) + mark);
         names.extend(job.into_iter().flat_map(in_each));
     }
+    names.extend(submission.logs.iter().map(|log| log::workflow_name(log)));
     names.push(file);
     names
 }

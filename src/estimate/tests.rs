@@ -228,6 +228,9 @@ fn a_timeout_blocks_shrinking_until_a_run_completes() {
     assert!(is_blocked(&[ending("other", 3, Outcome::Completed), late()]));
     assert!(!is_blocked(&[ending("w", 3, Outcome::Completed), late()]));
     assert!(!is_blocked(&[ending("other", 2, Outcome::TimedOut)]));
+    let mut beside = Sources::default();
+    beside.earlier.runs = vec![ending("sub-dag", 3, Outcome::Completed), late()];
+    assert!(runtimes(&workflow(&tasks, 1), &beside).timed_out.is_some());
 }
 
 #[test]
