@@ -3,6 +3,9 @@
 use super::Point;
 use super::trials::Trials;
 
+/// After this many trials the curve has shown itself too rough to estimate, and the gap is halved.
+const INTERPOLATED_TRIALS: u32 = 8;
+
 /// A demand on the time at some size.
 pub(super) struct Goal<'a> {
     pub met_by: &'a dyn Fn(&Point) -> bool,
@@ -26,16 +29,32 @@ pub(super) fn search(
     let mut good = trials.tried().find(|(_, p)| passes(*p)).map_or(beyond, |(steps, _)| steps);
     let below = trials.tried().map(|(steps, _)| steps).filter(|&steps| steps < good);
     let mut bad = below.last().unwrap_or(0).max(least.saturating_sub(1));
-    let mut next = guess;
-    let mut gaps = [u32::MAX; 2];
-    while bad + 1 < good && !trials.exhausted() {
+    // The model says nothing by answering with the baseline itself.
+    let mut next = if guess < trials.top() { guess } else { least };
+    // Passes in a row if positive, and failures if negative.
+    let mut streak = 0i32;
+    for trial in 1.. {
+        if bad + 1 >= good || trials.exhausted() {
+            break;
+        }
         let steps = next.clamp(bad + 1, good - 1);
-        *if passes(trials.at(steps).as_ref()) { &mut good } else { &mut bad } = steps;
-        // Interpolation can creep, so the gap must halve in every two trials or be halved for it.
-        let creeping = good - bad > gaps[0] / 2;
-        gaps = [gaps[1], good - bad];
+        if passes(trials.at(steps).as_ref()) {
+            (good, streak) = (steps, streak.max(0) + 1);
+        } else {
+            (bad, streak) = (steps, streak.min(0) - 1);
+        }
         let middle = (f64::from(bad.max(1)) * f64::from(good)).sqrt().round() as u32;
-        next = interpolate(trials, bad, good, goal.seconds).filter(|_| !creeping).unwrap_or(middle);
+        next = match interpolate(trials, bad, good, goal.seconds) {
+            _ if trial >= INTERPOLATED_TRIALS || streak > 1 => middle,
+            None if trial == 1 && streak > 0 => least,
+            None => middle,
+            // Estimates from below creep up on a curve that flattens, so the stride doubles.
+            Some(size) if streak < -2 => {
+                let stride = (size - bad).saturating_mul(1 << (-2 - streak));
+                bad.saturating_add(stride).min(middle.max(size))
+            }
+            Some(size) => size,
+        };
     }
     (good < beyond).then_some(good)
 }

@@ -21,11 +21,11 @@ impl Levels {
         let mut sizes = Vec::new();
         for &id in workflow.topological_order() {
             let after = |&parent: &VertexId| {
-                of_vertex[parent as usize] + u32::from(workflow.vertex(parent).needs_host)
+                of_vertex[parent as usize] + u32::from(workflow.needs_host(parent))
             };
             let level = workflow.parents(id).iter().map(after).max().unwrap_or(0);
             of_vertex[id as usize] = level;
-            if workflow.vertex(id).needs_host {
+            if workflow.needs_host(id) {
                 sizes.resize(sizes.len().max(level as usize + 1), 0);
                 sizes[level as usize] += 1;
             }
@@ -127,7 +127,7 @@ impl Links {
     /// Tasks behind the same hostless parents share one walk, so a dependency of 10,000 on
     /// 10,000 takes 20,000 steps.
     fn count(workflow: &Workflow, levels: &Levels) -> Self {
-        let is_task = |id: &VertexId| workflow.vertex(*id).needs_host;
+        let is_task = |id: &VertexId| workflow.needs_host(*id);
         let mut groups: HashMap<Vec<VertexId>, usize> = HashMap::default();
         let mut members: Vec<(Vec<VertexId>, Vec<VertexId>)> = Vec::new();
         let mut hostless = Vec::new();
@@ -174,8 +174,7 @@ fn tasks_behind(
     let mut tasks = Vec::new();
     while let Some(id) = hostless.pop() {
         for &parent in workflow.parents(id).iter().filter(|&&parent| first_visit(parent)) {
-            if workflow.vertex(parent).needs_host { &mut tasks } else { &mut hostless }
-                .push(parent);
+            if workflow.needs_host(parent) { &mut tasks } else { &mut hostless }.push(parent);
         }
     }
     tasks

@@ -41,7 +41,7 @@ fn greedy_chain_cover(workflow: &Workflow) -> u32 {
                 here += std::mem::take(&mut ending_at[parent as usize]);
             }
         }
-        if here == 0 && workflow.vertex(id).needs_host {
+        if here == 0 && workflow.needs_host(id) {
             match parents.iter().find(|&&parent| ending_at[parent as usize] > 0) {
                 Some(&parent) => ending_at[parent as usize] -= 1,
                 None => chains += 1,

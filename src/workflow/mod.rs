@@ -129,6 +129,12 @@ impl Workflow {
         (0..).zip(&self.vertices).filter(|(_, vertex)| vertex.needs_host).map(|(id, _)| id)
     }
 
+    /// Spares the simulator a cache miss for each vertex where, as usual, all are tasks.
+    #[inline]
+    pub fn needs_host(&self, id: VertexId) -> bool {
+        self.task_count == self.vertices.len() || self.vertex(id).needs_host
+    }
+
     pub fn task_count(&self) -> usize {
         self.task_count
     }

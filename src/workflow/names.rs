@@ -1,6 +1,7 @@
 //! Millions of short strings in one allocation, found by position or by text.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
@@ -18,9 +19,9 @@ fn hash(name: &str) -> u64 {
     FixedState::default().hash_one(name)
 }
 
-fn slice<'a>(text: &'a str, ends: &[usize], id: u32) -> &'a str {
-    let start = id.checked_sub(1).map_or(0, |before| ends[before as usize]);
-    &text[start..ends[id as usize]]
+#[inline]
+fn span(ends: &[usize], id: u32) -> Range<usize> {
+    id.checked_sub(1).map_or(0, |before| ends[before as usize])..ends[id as usize]
 }
 
 impl Names {
@@ -33,7 +34,7 @@ impl Names {
     }
 
     pub fn get(&self, id: u32) -> &str {
-        slice(&self.text, &self.ends, id)
+        &self.text[span(&self.ends, id)]
     }
 
     pub fn find(&self, name: &str) -> Option<u32> {
@@ -43,8 +44,8 @@ impl Names {
     /// The number of `name`, and whether this call added it.
     pub fn intern(&mut self, name: &str) -> (u32, bool) {
         let Self { text, ends, index } = self;
-        let same = |&id: &u32| slice(text, ends, id) == name;
-        match index.entry(hash(name), same, |&id| hash(slice(text, ends, id))) {
+        let same = |&id: &u32| text.as_bytes()[span(ends, id)] == *name.as_bytes();
+        match index.entry(hash(name), same, |&id| hash(&text[span(ends, id)])) {
             Entry::Occupied(entry) => (*entry.get(), false),
             Entry::Vacant(entry) => {
                 let id = *entry.insert(ends.len() as u32).get();

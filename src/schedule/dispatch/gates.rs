@@ -69,6 +69,11 @@ impl<'a> Gates<'a> {
         }
     }
 
+    /// Whether a place has been freed since [`Gates::next_through`] last came up empty.
+    pub fn is_stirred(&self) -> bool {
+        !self.stirred.is_empty()
+    }
+
     /// The next vertex that holds all its places. Places are given out only here, so that all
     /// who arrive at one instant compete by priority.
     pub fn next_through(&mut self) -> Option<VertexId> {
@@ -84,7 +89,7 @@ impl<'a> Gates<'a> {
     }
 
     fn last_for(&self, id: VertexId) -> Option<usize> {
-        self.dispatchers.filter(|_| self.workflow.vertex(id).needs_host)
+        self.dispatchers.filter(|_| self.workflow.needs_host(id))
     }
 
     fn wait_at(&mut self, turnstile: Option<usize>, id: VertexId) {

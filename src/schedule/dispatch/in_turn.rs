@@ -23,7 +23,7 @@ pub(super) fn simulate(
     for &id in workflow.topological_order() {
         let ready = workflow.parents(id).iter().map(|&p| ends[p as usize]).fold(0.0, f64::max);
         let mut end = ready + seconds[id as usize];
-        if workflow.vertex(id).needs_host {
+        if workflow.needs_host(id) {
             let host = dealt % workers;
             let start = ready.max(free_at[host as usize]);
             end = start + dispatcher.start_delay.0 + seconds[id as usize] / speed;

@@ -28,7 +28,7 @@ impl Order {
     /// The tasks from the first to start to the last; where ranks tie, parents come first.
     pub fn tasks(&self, workflow: &Workflow) -> Vec<VertexId> {
         let mut tasks = workflow.topological_order().to_vec();
-        tasks.retain(|&id| workflow.vertex(id).needs_host);
+        tasks.retain(|&id| workflow.needs_host(id));
         tasks.sort_by_key(|&id| self.rank(id));
         tasks
     }

@@ -141,11 +141,11 @@ impl<'a> Run<'a> {
     /// Moves released vertices, in file order, through the throttles to the queue. Joints pass at
     /// once, and may release more.
     fn submit_released(&mut self) {
-        loop {
+        while !self.released.is_empty() || self.gates.is_stirred() {
             self.released.sort_unstable();
             self.released.drain(..).for_each(|id| self.gates.enter(id));
             while let Some(id) = self.gates.next_through() {
-                if self.workflow.vertex(id).needs_host {
+                if self.workflow.needs_host(id) {
                     self.queue.push(id);
                 } else if self.seconds[id as usize] > 0.0 {
                     let end = self.now + self.seconds[id as usize];
@@ -153,9 +153,6 @@ impl<'a> Run<'a> {
                 } else {
                     self.notice(id);
                 }
-            }
-            if self.released.is_empty() {
-                return;
             }
         }
     }
