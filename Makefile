@@ -36,6 +36,8 @@ setup:
 lint: setup
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir "$(TARGET)" --all-targets -- -D warnings
 	git ls-files -z '*.sh' .ci/run packaging/debian | xargs -0 shellcheck -x --source-path=SCRIPTDIR
 
 test: lint
