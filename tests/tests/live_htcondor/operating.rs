@@ -39,8 +39,10 @@ fn uncap_frees_the_queued_and_the_future_jobs_of_one_dag() {
         write_job(&freed, "concurrency_limits = own");
         freed.write("w.dag", dag_text() + "JOB last job.sub\nPARENT long CHILD last\n");
         write_dag(&capped, "");
-        let (dag, _other) = (freed.submit_dag(&["w.dag"]), capped.submit_dag(&["w.dag"]));
+        // One after the other, since the two need every fast slot between them.
+        let dag = freed.submit_dag(&["w.dag"]);
         assert_held_to(&freed, KNEE);
+        capped.submit_dag(&["w.dag"]);
         assert_held_to(&capped, KNEE);
 
         let refusal = pool.dagfit().args(["uncap", "999"]).output().unwrap();
