@@ -106,5 +106,5 @@ fn plot(all: &[Vec<Outcome>]) -> String {
         (PREDICTORS[column].1.to_owned(), points.collect())
     });
     let title = "Real workflows, against asking for the width";
-    Chart { title, x: Scale::Log("cost ratio"), y: Scale::Log("time ratio") }.points(&series)
+    Chart { title, x: Scale::Log("cost ratio"), y: Scale::Linear("time ratio") }.points(&series)
 }
