@@ -180,11 +180,7 @@ impl Choice {
         };
         let evidence = &forecast.evidence;
         if point.slots >= baseline.slots {
-            return format!(
-                "{} stay, as {}; {runtimes} ({evidence})",
-                count(point.slots),
-                self.why
-            );
+            return format!("{} kept, {}; {runtimes} ({evidence})", count(point.slots), self.why);
         }
         let time = match forecast.source {
             RuntimeSource::Shape => String::new(),

@@ -106,7 +106,7 @@ fn predictions(entries: &[Entry]) -> String {
     let chart = Chart {
         title: "",
         x: Scale::Log("predicted seconds"),
-        y: Scale::Log("actual over predicted"),
+        y: Scale::Linear("actual over predicted"),
     };
     let none = "No job with a predicted time is known to have completed.";
     plotted(Fate::ALL.map(of_fate).into(), none, |series| chart.points(series))
