@@ -52,10 +52,14 @@ fn the_package_installs_upgrades_and_is_removed_only_once_slurm_can_do_without()
     assert_ne!(loaded.metadata().unwrap().ino(), plugin.metadata().unwrap().ino());
 
     fs::write(root.join("etc/slurm/slurm.conf"), "Include plugins.conf\n").unwrap();
-    fs::write(root.join("etc/slurm/plugins.conf"), "JobSubmitPlugins=lua,dagfit\n").unwrap();
-    let refused = dpkg(root, "--remove", Path::new("dagfit"));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("Take dagfit out of plugins.conf"));
-    assert!(!refused.status.success() && plugin.exists());
+    for needs_dagfit in ["JobSubmitPlugins=lua,dagfit", "PluginDir=/opt/slurm:/usr/lib/dagfit"] {
+        fs::write(root.join("etc/slurm/plugins.conf"), needs_dagfit).unwrap();
+        let refused = dpkg(root, "--remove", Path::new("dagfit"));
+        assert!(
+            String::from_utf8_lossy(&refused.stderr).contains("Take dagfit out of plugins.conf")
+        );
+        assert!(!refused.status.success() && plugin.exists());
+    }
     fs::write(root.join("etc/slurm/plugins.conf"), "JobSubmitPlugins=lua # not dagfit\n").unwrap();
     succeeds(dpkg(root, "--remove", Path::new("dagfit")));
     assert!(!plugin.exists());
