@@ -76,6 +76,7 @@ fn variables_that_double_or_name_themselves_are_refused() {
     let doubling = format!("X={}\n{}", "x".repeat(1000), "X=$X$X\n".repeat(64));
     assert!(refusal(&doubling).ends_with("variables expand to over the limit of 64MiB"));
     assert!(refusal("X=\\$X\na: $X\n\tx\n").ends_with("deeper than the limit of 64"));
+    assert!(refusal("X=a $X b $X\n$X: in\n\tx\n").ends_with("grow past the limit of 1MiB"));
 }
 
 #[test]

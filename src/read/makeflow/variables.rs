@@ -152,9 +152,15 @@ impl<'a> Variables<'a> {
     /// Replaces variables, and then those in their values, as in a file list or a command.
     pub fn expand<'t>(&mut self, text: &'t str) -> Result<Expanded<'t>, String> {
         let mut text = Cow::Borrowed(text);
-        for _ in 0..MAX_NESTING {
+        for pass in 0..MAX_NESTING {
             if !text.contains('$') {
                 return Ok(Expanded { text, unset: None });
+            }
+            // A variable that names itself twice doubles with each pass, and is stopped early.
+            let longest = self.allowed_bytes / MAX_GROWTH;
+            if pass > 1 && text.len() > longest {
+                let limit = Bytes(longest as u64);
+                return Err(format!("variables within variables grow past the limit of {limit}"));
             }
             match self.expand_once(&text)? {
                 Expanded { text: Cow::Owned(next), .. } => text = next.into(),
