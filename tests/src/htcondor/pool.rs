@@ -221,6 +221,16 @@ impl Pool {
         super::events::claimed_seconds(&self.read("log/StartLog"))
     }
 
+    /// The folder goes with the pool, so a failed test shows how its logs ended.
+    fn print_logs(&self) {
+        for name in ["log/SchedLog", "log/ShadowLog", "log/NegotiatorLog"] {
+            let log = self.read(name);
+            let lines: Vec<_> = log.lines().collect();
+            let last = lines[lines.len().saturating_sub(15)..].join("\n");
+            eprintln!("{name} of {}:\n{last}", self.version);
+        }
+    }
+
     /// The account `dagfit-ada`, with a new home that nobody else can enter.
     pub fn user(&self) -> User<'_> {
         User::new(self, "dagfit-ada")
@@ -234,6 +244,9 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.print_logs();
+        }
         // Waiting closes the script's input, which is its sign to stop the daemons.
         _ = self.keeper.as_mut().map(Child::wait);
     }

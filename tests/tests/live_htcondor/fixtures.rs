@@ -11,6 +11,10 @@ pub const ENFORCE: &str = "mode = 'enforce'\n";
 pub const KNEE: usize = 2;
 pub const WIDTH: usize = 5;
 
+/// A job's script. It fails if there is a file `fail-NODE`.
+pub const RUNS_UNTIL_RELEASED: &str =
+    "#!/bin/sh\nuntil [ -e go ]; do sleep 1; done\n[ ! -e \"fail-$1\" ]\n";
+
 /// Equal slots, enough for all tests at once. Each test brings its own policy.
 pub fn shared(version: Version) -> &'static Pool {
     static POOLS: [OnceLock<Pool>; 2] = [OnceLock::new(), OnceLock::new()];
@@ -19,7 +23,7 @@ pub fn shared(version: Version) -> &'static Pool {
 
 /// Writes `job.sub`, whose jobs run until [`release`] is called, whatever their hint says.
 pub fn write_job(user: &User<'_>, more: &str) {
-    user.write("job.sh", "#!/bin/sh\nuntil [ -e go ]; do sleep 1; done\n[ ! -e \"fail-$1\" ]\n");
+    user.write("job.sh", RUNS_UNTIL_RELEASED);
     user.write("job.sub", submit_file(&format!("+DagfitRuntime = $(hint:60)\n{more}\nqueue")));
 }
 

@@ -57,6 +57,8 @@ fn a_second_run_is_smaller_from_its_own_logs_or_from_the_sites_history() {
         snapshots.for_each(|snapshot| std::fs::write(snapshot.unwrap().path(), "{\"ver").unwrap());
         let user = pool.user().under_policy(&policy);
         write_unhinted_dag(&user);
+        // Jobs that end at once would not be seen running side by side.
+        ["long.sh", "short.sh"].iter().for_each(|script| user.write(script, RUNS_UNTIL_RELEASED));
         let dag = user.submit_dag(&["w.dag"]);
         await_running(&user, WIDTH);
         assert!(!dag.record().applied, "{}", dag.notice());

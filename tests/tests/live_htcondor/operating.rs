@@ -154,7 +154,12 @@ fn a_reconfigure_and_a_restart_of_the_schedd_lose_no_job_and_no_cap() {
             scope.spawn(|| (0..3).for_each(|_| pool.reconfigure()));
             users.each_ref().map(|user| user.submit_dag(&["w.dag"]))
         });
-        users.iter().for_each(|user| _ = await_running(user, KNEE));
+        // A job counts as running before it has started. If the schedd dies in between, HTCondor
+        // gives up on that job only when its lease ends, 40 minutes later.
+        for (user, dag) in users.iter().zip(&dags) {
+            assert_held_to(user, KNEE);
+            wait_for("the jobs to start", || (dag.events().runs.len() >= KNEE).then_some(()));
+        }
 
         stdout_of(pool.command("condor_restart").args(["-fast", "-schedd"]));
         for dag in &dags {
