@@ -31,6 +31,8 @@ pub mod source;
 #[doc(hidden)]
 pub mod spec;
 #[doc(hidden)]
+pub mod stored;
+#[doc(hidden)]
 pub mod units;
 #[doc(hidden)]
 pub mod wire;

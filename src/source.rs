@@ -1,6 +1,6 @@
 //! The one place where an input file becomes text.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads a regular file. A FIFO or a device is refused, since reading it may never end.
+    /// Reads a regular file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = read_regular_file(path).map_err(|cause| Error::in_file(path, cause))?;
@@ -91,14 +91,20 @@ impl Source {
     }
 }
 
-fn read_regular_file(path: &Path) -> std::io::Result<Vec<u8>> {
+/// Opens a regular file. A FIFO or a device is refused, since reading it may never end.
+pub fn open_regular(path: &Path) -> std::io::Result<(File, Metadata)> {
     // Without O_NONBLOCK, opening a FIFO waits for a writer.
     let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
     let file = File::options().read(true).custom_flags(flags).open(path)?;
     let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(std::io::Error::other("not a regular file"));
+    match metadata.is_file() {
+        true => Ok((file, metadata)),
+        false => Err(std::io::Error::other("not a regular file")),
     }
+}
+
+fn read_regular_file(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(path)?;
     if metadata.len() > MAX_FILE_BYTES {
         let (size, limit) = (Bytes(metadata.len()), Bytes(MAX_FILE_BYTES));
         return Err(std::io::Error::other(format!("{size} is over the limit of {limit}")));

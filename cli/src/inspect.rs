@@ -42,16 +42,16 @@ struct Answer {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
-        let answer = Answer::of(&read::submission(&self.file)?)?;
+        let answer = Answer::of(&read::submission(&self.file)?);
         answer.warnings.iter().for_each(output::warn);
         if self.json { output::json(&answer) } else { Ok(answer.print(&mut io::stdout().lock())?) }
     }
 }
 
 impl Answer {
-    fn of(submission: &Submission) -> dagfit::Result<Self> {
+    fn of(submission: &Submission) -> Self {
         let measured = submission.workflow.as_ref().map(Characteristics::of);
-        Ok(Self {
+        Self {
             format: submission.format,
             tasks: measured.map(|m| m.tasks),
             edges: measured.map(|m| m.edges),
@@ -67,7 +67,7 @@ impl Answer {
             user_limit: submission.user_limit,
             obstacle: submission.obstacle.as_ref().map(|obstacle| obstacle.reason.clone()),
             warnings: submission.warnings.iter().map(ToString::to_string).collect(),
-        })
+        }
     }
 
     fn print(&self, out: &mut impl Write) -> io::Result<()> {

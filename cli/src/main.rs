@@ -10,6 +10,7 @@ mod output;
 mod plan;
 mod site;
 mod spec;
+mod tool;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

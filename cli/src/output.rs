@@ -1,7 +1,10 @@
-//! Printing answers: one JSON object for scripts, aligned rows for people.
+//! Giving answers: one JSON object for scripts, aligned rows for people, whole files for daemons.
 
 use std::fmt::Display;
+use std::fs::{self, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -34,4 +37,17 @@ pub fn row(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<
     }
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     labels.zip(lines).try_for_each(|(label, line)| writeln!(out, "{label:LABEL_WIDTH$}{line}"))
+}
+
+/// Writes by rename, so that nobody reads half a file. Every user must be able to read it.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, text);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(path).map(drop)?)
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::digest::{Digest, Summary};
 use super::speed::Speeds;
-use crate::read::log::{self, Log};
+use crate::read::log::Log;
 use crate::read::{Format, Submission};
+use crate::source::open_regular;
 
 /// The most logs read, newest first.
 const MAX_LOGS: usize = 64;
@@ -74,7 +75,7 @@ fn logs(submission: &Submission, uid: u32) -> Vec<PathBuf> {
 }
 
 fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {
-    let (file, _) = log::open_regular(path).ok()?;
+    let (file, _) = open_regular(path).ok()?;
     let mut digest = Digest::default();
     for record in Log::new(path, file.take(MAX_LOG_BYTES)).ok()?.flatten() {
         digest.push(&record, speeds.of(&record));
@@ -84,7 +85,7 @@ fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {
 
 fn tells_of_time_limit(path: &Path) -> bool {
     let tail = || {
-        let (mut file, metadata) = log::open_regular(path)?;
+        let (mut file, metadata) = open_regular(path)?;
         file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
         let mut tail = Vec::new();
         file.take(TAIL_BYTES).read_to_end(&mut tail).map(|_| tail)

@@ -20,7 +20,7 @@ use crate::select::broker::Auction;
 use crate::site::{Site, UnixTime};
 use crate::workflow::Workflow;
 
-pub use requester::current_requester;
+pub use requester::{current_requester, user_name};
 
 /// Plans workflows under one policy, for the user who runs this process.
 ///

@@ -11,14 +11,18 @@ pub fn current_requester(policy: &Policy) -> Requester {
     let groups =
         needs_groups.then(|| getgroups().unwrap_or_default().into_iter().chain([getegid()]));
     Requester {
-        user: user_name(geteuid()),
+        user: user_name(geteuid().as_raw()),
         groups: groups.into_iter().flatten().map(group_name).collect(),
         ..Requester::default()
     }
 }
 
-fn user_name(uid: Uid) -> String {
-    User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+/// An account's name, or its number if it has none.
+pub fn user_name(uid: u32) -> String {
+    User::from_uid(Uid::from_raw(uid))
+        .ok()
+        .flatten()
+        .map_or_else(|| uid.to_string(), |user| user.name)
 }
 
 fn group_name(gid: Gid) -> String {

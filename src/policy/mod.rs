@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::site::{Link, NodeClass, Partition, Qos};
 use crate::source::Source;
+use crate::stored::Versioned;
 use crate::units::{Bytes, Fraction, Seconds, Slots};
 use crate::{Error, Result};
 
@@ -171,15 +172,8 @@ impl Policy {
 
     #[doc(hidden)]
     pub fn parse(source: &Source) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: Option<u32>,
-        }
-        // Checked first, because a newer file is likely to hold keys that are unknown here.
-        if let Some(version) = source.toml::<Versioned>()?.version.filter(|&v| v != VERSION) {
-            let cause = format!("policy version {version}; this dagfit reads version {VERSION}");
-            return Err(Error::in_file(source.path(), cause));
-        }
+        let version = source.toml::<Versioned>()?.expect("policy", VERSION);
+        version.map_err(|cause| Error::in_file(source.path(), cause))?;
         let keys = source.toml()?;
         check::check(source)?;
         Ok(Self { keys, path: Some(source.path().to_owned()) })

@@ -1,6 +1,7 @@
 //! The policy as it applies to one submission: the defaults, a rule, and the user's own wishes.
 
 use super::{Directives, Goal, Mode, Policy, Predictor, Requester, Rule, Trade};
+use crate::stored::spread_hash;
 use crate::units::{Fraction, Seconds, Slots};
 
 /// How much slower than the user's own request a workflow may become.
@@ -105,12 +106,6 @@ impl Policy {
 }
 
 /// A user's fixed place from 0 up to 1. Raising the rollout only ever adds users.
-///
-/// The hash is spelt out (FNV-1a, then a multiply to spread it) because the control group must
-/// stay the same in every release.
 fn rollout_position(user: &str) -> f64 {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = user.bytes().fold(0xcbf2_9ce4_8422_2325, step);
-    let spread = (hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (spread >> 11) as f64 / (1u64 << 53) as f64
+    (spread_hash(user) >> 11) as f64 / (1u64 << 53) as f64
 }

@@ -151,7 +151,7 @@ impl Search<'_> {
 
     fn guess(&self, threshold: Fraction) -> u32 {
         let hosts = self.proposer.hosts(&self.characteristics, threshold);
-        self.least_holding(Slots(hosts), largest_demand(self.workflow))
+        self.least_holding(Slots(hosts), self.workflow.largest_demand())
     }
 
     /// The least size at which all tasks could be done in `seconds` if no slot were ever idle.
@@ -173,11 +173,11 @@ impl Search<'_> {
         // A worker that is dealt its tasks cannot take over another's, so each task needs its own.
         let dealt = (self.question.setup)(self.trials.baseline.slots).dispatcher.dealt_in_turn;
         let needed = if dealt { Slots(self.workflow.task_count() as u32) } else { at_once };
-        let steps = self.least_holding(needed, largest_demand(self.workflow));
+        let steps = self.least_holding(needed, self.workflow.largest_demand());
         match self
             .trials
             .at(steps)
-            .filter(|_| self.holds(steps, largest_demand(self.workflow)) >= needed)
+            .filter(|_| self.holds(steps, self.workflow.largest_demand()) >= needed)
         {
             Some(point) => point.slots,
             None => self.trials.baseline.slots,
@@ -199,12 +199,4 @@ impl Search<'_> {
         }
         enough
     }
-}
-
-fn largest_demand(workflow: &Workflow) -> Demand {
-    let demands = workflow.tasks().map(|id| workflow.vertex(id).demand);
-    demands.fold(Demand::ONE_CORE, |a, b| Demand {
-        cores: a.cores.max(b.cores),
-        memory_mib: a.memory_mib.max(b.memory_mib),
-    })
 }

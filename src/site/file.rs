@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Link, NodeClass, Origin, Partition, Qos, Site, UnixTime};
 use crate::source::Source;
+use crate::stored::Versioned;
 use crate::units::Seconds;
 use crate::{Error, Result};
 
@@ -40,15 +41,8 @@ impl Site {
     }
 
     pub fn parse(source: &Source) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: Option<u32>,
-        }
-        // Checked first, because a newer file is likely to hold keys that are unknown here.
-        if let Some(version) = source.toml::<Versioned>()?.version.filter(|&v| v != VERSION) {
-            let cause = format!("site file version {version}; this dagfit reads version {VERSION}");
-            return Err(Error::in_file(source.path(), cause));
-        }
+        let version = source.toml::<Versioned>()?.expect("site file", VERSION);
+        version.map_err(|cause| Error::in_file(source.path(), cause))?;
         let file: File = source.toml()?;
         let max_age = file.max_age.unwrap_or(Self::DEFAULT_MAX_AGE);
         let site = Self {

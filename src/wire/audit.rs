@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decide::Decision;
 use crate::site::UnixTime;
+use crate::stored::Versioned;
 
 const VERSION: u32 = 1;
 
@@ -69,16 +70,9 @@ impl Record {
 
     /// Reads one line of an audit file.
     pub fn parse(line: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        match serde_json::from_str(line).map_err(|error| error.to_string())? {
-            Versioned { version: VERSION } => serde_json::from_str(line).map_err(|e| e.to_string()),
-            Versioned { version } => {
-                Err(format!("audit record version {version}; this dagfit reads version {VERSION}"))
-            }
-        }
+        let probe: Versioned = serde_json::from_str(line).map_err(|error| error.to_string())?;
+        probe.expect("audit record", VERSION)?;
+        serde_json::from_str(line).map_err(|error| error.to_string())
     }
 
     /// Appends the record in one write. The caller logs a failure and lets the job go on.

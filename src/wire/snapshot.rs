@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::site::UnixTime;
 use crate::source::Source;
+use crate::stored::{Versioned, spread_hash};
 use crate::units::{Bytes, Nodes, Seconds};
 use crate::{Error, Result};
 
@@ -70,16 +71,9 @@ pub struct QueueWait {
     pub jobs: u64,
 }
 
-/// FNV-1a, spelt out because its values are stored.
-pub fn stable_hash(text: &str) -> u64 {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
-}
-
 /// Stands for a task's name. Job 0 of a node has the node's own key, as it does in logs.
 pub fn task_key(name: &str) -> u32 {
-    let hash = stable_hash(name.strip_suffix("[0]").unwrap_or(name));
-    ((hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    (spread_hash(name.strip_suffix("[0]").unwrap_or(name)) >> 32) as u32
 }
 
 impl Default for Snapshot {
@@ -112,18 +106,11 @@ impl Snapshot {
     }
 
     pub fn parse(source: &Source) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let fault = |cause| Err(Error::in_file(source.path(), cause));
-        let Versioned { version } = source.json()?;
-        if version != VERSION {
-            return fault(format!("history version {version}; this dagfit reads {VERSION}"));
-        }
+        let fault = |cause| Error::in_file(source.path(), cause);
+        source.json::<Versioned>()?.expect("history", VERSION).map_err(fault)?;
         let snapshot: Self = source.json()?;
         match snapshot.runs.iter().flat_map(|run| &run.kinds).find(|kind| !kind.is_sound()) {
-            Some(kind) => fault(format!("the times of {:?} are damaged", kind.pattern)),
+            Some(kind) => Err(fault(format!("the times of {:?} are damaged", kind.pattern))),
             None => Ok(snapshot),
         }
     }
@@ -157,8 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn stored_keys_never_change() {
-        assert_eq!(stable_hash("a"), 0xaf63_dc4c_8601_ec8c);
+    fn a_nodes_first_job_has_the_nodes_own_key() {
         assert_eq!(task_key("fit[0]"), task_key("fit"));
         assert_ne!(task_key("fit[1]"), task_key("fit"));
     }
@@ -167,7 +153,7 @@ mod tests {
     fn a_newer_or_damaged_snapshot_is_refused() {
         assert_eq!(parse(&one_kind(), |text| text), Ok(one_kind()));
         let newer = parse(&one_kind(), |text| text.replace(r#""version":1"#, r#""version":2"#));
-        assert_eq!(newer.unwrap_err().cause(), "history version 2; this dagfit reads 1");
+        assert_eq!(newer.unwrap_err().cause(), "history version 2; this dagfit reads version 1");
         let damaged = parse(&one_kind(), |text| text.replace("1.5", "-1.5"));
         assert_eq!(damaged.unwrap_err().cause(), r#"the times of "fit_#" are damaged"#);
     }

@@ -1,6 +1,6 @@
 //! Putting a workflow together, within the limits and without cycles.
 
-use super::{Names, Rows, Throttle, ThrottleId, Vertex, VertexId, Workflow};
+use super::{Demand, Names, Rows, Throttle, ThrottleId, Vertex, VertexId, Workflow};
 use crate::limits::{MAX_EDGES, MAX_TASKS};
 use crate::units::Bytes;
 
@@ -154,7 +154,9 @@ impl Builder {
             let named = cycle.into_iter().map(|id| (id, names.get(id).to_owned()));
             BuildError::Cycle(named.filter(|(_, name)| !name.is_empty()).collect())
         })?;
-        let task_count = vertices.iter().filter(|vertex| vertex.needs_host).count();
+        let tasks = vertices.iter().filter(|vertex| vertex.needs_host);
+        let (task_count, largest_demand) = tasks
+            .fold((0, Demand::ONE_CORE), |(n, most), task| (n + 1, most.covering(task.demand)));
         Ok(Workflow {
             names,
             programs,
@@ -165,6 +167,7 @@ impl Builder {
             parent_bytes,
             order,
             task_count,
+            largest_demand,
         })
     }
 }

@@ -4,17 +4,21 @@ use foldhash::HashMap;
 
 use super::{Names, VertexId, Workflow};
 
+/// `fit[3]` is a job of the node `fit`. `None` for a name that is not a job's.
+pub fn node_of_job(name: &str) -> Option<&str> {
+    let (node, job) = name.strip_suffix(']')?.rsplit_once('[')?;
+    job.parse::<u32>().is_ok().then_some(node)
+}
+
 /// Writes into `pattern` the name with each run of digits as `#`, and without the `[n]` of a
 /// node's job: `fit_12[3]` becomes `fit_#`.
 ///
 /// The rule is this simple because HTCondor's job transform must repeat it with a regular
 /// expression.
 fn write_pattern(name: &str, pattern: &mut String) {
-    let job = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
-    let node = job.filter(|(_, n)| n.parse::<u32>().is_ok()).map_or(name, |(node, _)| node);
     pattern.clear();
     let mut in_digits = false;
-    for letter in node.chars() {
+    for letter in node_of_job(name).unwrap_or(name).chars() {
         match (letter.is_ascii_digit(), in_digits) {
             (true, true) => {}
             (true, false) => pattern.push('#'),

@@ -16,7 +16,7 @@ use crate::units::{Bytes, Cores, Seconds};
 pub use builder::{BuildError, Builder};
 pub use characteristics::{Characteristics, Levels};
 pub use concurrency::most_at_once;
-pub use kind::{Kind, Kinds, name_pattern};
+pub use kind::{Kind, Kinds, name_pattern, node_of_job};
 pub use names::Names;
 use rows::Rows;
 
@@ -73,6 +73,12 @@ impl Demand {
 
     /// A task that has its host to itself, such as a Makeflow rule that states no resources.
     pub const WHOLE_HOST: Self = Self { cores: Cores(u32::MAX), memory_mib: 0 };
+
+    /// The least demand that covers both.
+    pub fn covering(self, other: Self) -> Self {
+        let memory_mib = self.memory_mib.max(other.memory_mib);
+        Self { cores: self.cores.max(other.cores), memory_mib }
+    }
 }
 
 /// A limit that the user has set on how many vertices are under way at once.
@@ -112,6 +118,7 @@ pub struct Workflow {
     parent_bytes: Vec<Bytes>,
     order: Vec<VertexId>,
     task_count: usize,
+    largest_demand: Demand,
 }
 
 impl Workflow {
@@ -137,6 +144,11 @@ impl Workflow {
 
     pub fn task_count(&self) -> usize {
         self.task_count
+    }
+
+    /// The least demand that covers that of every task.
+    pub fn largest_demand(&self) -> Demand {
+        self.largest_demand
     }
 
     /// The edges stored, those of hostless vertices included.

@@ -3,12 +3,8 @@
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
-use nix::unistd::{Uid, User, geteuid};
-
-/// An account's name, or its number if it has none.
-pub fn name(uid: u32) -> String {
-    User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or(uid.to_string(), |user| user.name)
-}
+pub use dagfit::plan::user_name as name;
+use nix::unistd::{User, geteuid};
 
 pub fn uid(name: &str) -> Option<u32> {
     User::from_name(name).ok().flatten().map(|user| user.uid.as_raw()).or(name.parse().ok())

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 use dagfit::read::log::{self, Log, Record};
 use dagfit::site::UnixTime;
+use dagfit::source::open_regular;
 use dagfit::{Error, Policy};
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -136,7 +137,7 @@ impl<'a> Learner<'a> {
         let (log, voice) = if path == Path::new("-") {
             (Log::new(path, io::stdin())?, Ok(Voice::trusted()))
         } else {
-            let (file, metadata) = log::open_regular(path).map_err(|e| Error::in_file(path, e))?;
+            let (file, metadata) = open_regular(path).map_err(|e| Error::in_file(path, e))?;
             (Log::new(path, file)?, Voice::of_file(&metadata, self.trusted_accounts))
         };
         let voice = match user {

@@ -3,15 +3,13 @@
 //! A running DAGMan keeps sending its plan with each new job, so only the schedd can disregard it.
 
 use std::collections::BTreeSet;
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
 use super::tools;
+use crate::output;
 
 const SCHEDD_PATIENCE: Duration = Duration::from_secs(120);
 
@@ -55,12 +53,11 @@ impl State {
     /// By rename, because every HTCondor command reads the file and fails on half of one.
     fn write(&self, path: &Path) -> std::io::Result<()> {
         let freed: String = self.freed.iter().map(|id| format!(", {id}")).collect();
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        writeln!(draft, "# Version 1. Written by `dagfit off` and `dagfit uncap`.")?;
-        writeln!(draft, "DAGFIT_STOPPED = {}\nDAGFIT_FREED = 0{freed}", self.stopped)?;
-        draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
+        let text = format!(
+            "# Version 1. Written by `dagfit off` and `dagfit uncap`.\n\
+             DAGFIT_STOPPED = {}\nDAGFIT_FREED = 0{freed}\n",
+            self.stopped
+        );
+        output::replace(path, &text)
     }
 }

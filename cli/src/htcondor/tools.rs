@@ -1,22 +1,16 @@
 //! Asking the local HTCondor through its own commands.
 
 use std::collections::HashMap;
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use dagfit::plan::htcondor::Pool;
 use serde::de::DeserializeOwned;
 
+use crate::tool::output_of;
+
 /// Runs one of HTCondor's commands, which must succeed, and returns what it printed.
 pub fn run(program: &str, arguments: &[&str]) -> anyhow::Result<String> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
-    let output = output.with_context(|| format!("cannot run {program}"))?;
-    ensure!(
-        output.status.success(),
-        "{program}: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(output_of(program, arguments)?.text().to_owned())
 }
 
 /// A setting as the configuration files have it now.

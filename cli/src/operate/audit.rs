@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use dagfit::Error;
-use dagfit::read::log::open_regular;
+use dagfit::source::open_regular;
 use dagfit::wire::audit::{Record, System};
 
 use crate::history::account;

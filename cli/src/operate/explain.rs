@@ -11,7 +11,7 @@ use super::outcome::{Ending, endings};
 use super::policies::{Policies, slurm_conf};
 use super::{audit, report};
 use crate::output::{self, row};
-use crate::site::output_of;
+use crate::tool::output_of;
 use crate::{htcondor, plan};
 
 #[derive(Debug, clap::Args)]

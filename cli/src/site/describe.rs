@@ -1,8 +1,8 @@
 //! `dagfit site`: writing the site file.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -50,7 +50,7 @@ impl Args {
         }
         let text = site.to_toml()?;
         match target {
-            Some(path) => replace(&path, &text).with_context(|| path.display().to_string()),
+            Some(path) => output::replace(&path, &text).with_context(|| path.display().to_string()),
             None if self.json => output::json(&text.parse::<toml::Table>()?),
             None => Ok(write!(io::stdout(), "{text}")?),
         }
@@ -86,17 +86,4 @@ pub fn live(system: System, policy: &Policy) -> Result<Site> {
 fn site_file(policy: &Policy) -> Result<PathBuf> {
     let file = policy.keys().site_file.as_ref().context("the policy names no site_file")?;
     Ok(policy.resolve(file))
-}
-
-/// Writes by rename, so that a submission never reads half a file. Every user must be able to read it.
-pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return fs::write(path, text);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(path).map(drop)?)
 }

@@ -12,7 +12,7 @@ use dagfit::units::Bytes;
 use serde_json::Value;
 
 use super::classify::{Machine, classify};
-use super::tool;
+use crate::tool;
 
 const ATTRIBUTES: &str = "Name,Machine,SlotType,DynamicSlot,PartitionableSlot,BackfillSlot,State,Offline,\
     Absent,Cpus,Memory,GPUs,TotalSlotCpus,TotalSlotMemory,TotalSlotGPUs,Mips,CpuFamily,CpuModelNumber,\

@@ -5,11 +5,9 @@ mod describe;
 mod hostlist;
 mod htcondor;
 mod slurm;
-mod tool;
 mod urgency;
 
-pub use describe::{live, replace};
-pub use tool::output_of;
+pub use describe::live;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

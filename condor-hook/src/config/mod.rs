@@ -54,10 +54,9 @@ pub fn render(
     Ok(heading + &body(policy, members))
 }
 
-/// Tells whether a file was printed by this release for this policy. It is FNV-1a.
+/// Tells whether a file was printed by this release for this policy.
 pub fn digest(policy: &Policy, members: Members<'_>) -> String {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", body(policy, members).bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    format!("{:016x}", dagfit::stored::stable_hash(body(policy, members).bytes()))
 }
 
 fn body(policy: &Policy, members: Members<'_>) -> String {

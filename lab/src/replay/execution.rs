@@ -7,7 +7,7 @@ use dagfit::read::log::{Outcome, Record};
 use dagfit::read::{Format, Submission};
 use dagfit::site::UnixTime;
 use dagfit::units::Seconds;
-use dagfit::workflow::{Builder, Vertex, VertexId, Workflow};
+use dagfit::workflow::{Builder, Vertex, VertexId, Workflow, node_of_job};
 
 pub struct Execution {
     pub summary: Summary,
@@ -59,8 +59,7 @@ fn from_parents(records: &[&Record], speeds: &Speeds) -> Option<Workflow> {
         if builder.find(&record.task).is_none() {
             let vertex = vertex(&mut builder, record, speeds);
             let id = builder.add(&record.task, vertex).ok()?;
-            let job = record.task.strip_suffix(']').and_then(|task| task.rsplit_once('['));
-            jobs_of.entry(job.map_or(&record.task, |(node, _)| node)).or_default().push(id);
+            jobs_of.entry(node_of_job(&record.task).unwrap_or(&record.task)).or_default().push(id);
             children.push((id, record.parents.as_ref()?));
         }
     }

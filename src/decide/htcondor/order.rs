@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::{Names, Workflow};
+use crate::workflow::{Names, Workflow, node_of_job};
 
 /// The table is written to the schedd's log with each job, at about 25 bytes an entry.
 const MAX_ENTRIES: usize = 256;
@@ -34,10 +34,8 @@ pub struct OrderTable {
 impl Grain {
     /// In lower case, since ClassAd attribute names ignore case.
     fn write_key(self, task: &str, key: &mut String) {
-        let job = task.strip_suffix(']').and_then(|task| task.rsplit_once('['));
-        let node = job.filter(|(_, n)| n.parse::<u32>().is_ok()).map_or(task, |(node, _)| node);
         key.clear();
-        for byte in node.bytes() {
+        for byte in node_of_job(task).unwrap_or(task).bytes() {
             if byte.is_ascii_alphabetic() || (self == Self::Node && byte.is_ascii_digit()) {
                 key.push(char::from(byte.to_ascii_lowercase()));
             } else if !key.ends_with('_') {

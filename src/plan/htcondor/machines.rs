@@ -5,7 +5,7 @@ use crate::plan::Case;
 use crate::read::dagman::DagFacts;
 use crate::schedule::dispatch::{Hosts, Pool};
 use crate::site::{Need, NodeClass, Place};
-use crate::units::{Bytes, Cores, Fraction, Slots};
+use crate::units::{Bytes, Fraction, Slots};
 use crate::workflow::{Characteristics, Demand};
 
 /// The classes of at least `least_mips`, fastest first. That is the order that dagfit's rank asks
@@ -46,11 +46,8 @@ pub(super) fn floor_mips(case: Case<'_>, facts: &DagFacts, slots: Slots) -> Opti
     if facts.has_own_requirements || !speeds_differ(case) {
         return None;
     }
-    let demands = workflow.tasks().map(|task| workflow.vertex(task).demand);
-    let (cores, memory) = demands.fold((Cores(1), 0), |(cores, memory), demand: Demand| {
-        (cores.max(demand.cores), demand.memory_mib.max(memory))
-    });
-    let memory = Bytes::from_mebibytes(memory.into());
+    let Demand { cores, memory_mib } = workflow.largest_demand();
+    let memory = Bytes::from_mebibytes(memory_mib.into());
     let need = Need { place: Place::Pool, slots, cores, memory, gpus: 0 };
     planner.site.speed_floor(terms.speed_floor, &need, planner.now).ok()?.mips()
 }

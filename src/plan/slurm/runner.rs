@@ -40,10 +40,7 @@ impl<'a> Allocation<'a> {
         }
         let demands = workflow.tasks().map(|id| workflow.vertex(id).demand);
         let stated = demands.filter(|&demand| demand.cores != Demand::WHOLE_HOST.cores);
-        let largest = stated.fold(Demand::ONE_CORE, |a, b| Demand {
-            cores: a.cores.max(b.cores),
-            memory_mib: a.memory_mib.max(b.memory_mib),
-        });
+        let largest = stated.fold(Demand::ONE_CORE, Demand::covering);
         Ok(Self { farm, layout, request, largest, whole_node: None })
     }
 

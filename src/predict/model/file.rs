@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::Tables;
 use crate::source::Source;
+use crate::stored::stable_hash;
 use crate::{Error, Result};
 
 const FORMAT: &str = "dagfit-model";
@@ -21,10 +22,9 @@ struct Header {
     checksum: String,
 }
 
-/// 64-bit FNV-1a, in hexadecimal. Line ends do not count, as a checkout may change them.
+/// Line ends do not count, as a checkout may change them.
 fn checksum(body: &str) -> String {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", body.lines().flat_map(str::bytes).fold(0xcbf2_9ce4_8422_2325, step))
+    format!("{:016x}", stable_hash(body.lines().flat_map(str::bytes)))
 }
 
 fn line(record: &impl Serialize) -> String {

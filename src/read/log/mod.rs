@@ -18,13 +18,11 @@ mod tests;
 mod time;
 pub mod trace;
 
-use std::fs::{File, Metadata};
 use std::io::{BufRead, BufReader, Cursor, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::limits::MAX_FILE_BYTES;
-use crate::source::Source;
+use crate::source::{Source, open_regular};
 use crate::{Error, Result};
 
 pub use condor_history::ATTRIBUTES as CONDOR_ATTRIBUTES;
@@ -68,17 +66,6 @@ struct Lines<'a> {
     parser: Option<Box<dyn Parser>>,
     buffer: Vec<u8>,
     number: u32,
-}
-
-/// Opens a regular file. A FIFO or a device is refused, since reading it may never end.
-pub fn open_regular(path: &Path) -> std::io::Result<(File, Metadata)> {
-    let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
-    let file = File::options().read(true).custom_flags(flags).open(path)?;
-    let metadata = file.metadata()?;
-    match metadata.is_file() {
-        true => Ok((file, metadata)),
-        false => Err(std::io::Error::other("not a regular file")),
-    }
 }
 
 /// A file's name in [`Record::workflow`]: its real folder and its own name, which may be a link.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Record, base_name, time};
 use crate::source::Source;
-use crate::wire::snapshot::stable_hash;
+use crate::stored::stable_hash;
 use crate::workflow::{VertexId, Workflow, name_pattern};
 use crate::{Error, Result};
 
@@ -69,7 +69,7 @@ fn of_workflow(workflow: &Workflow, template: Record) -> Vec<Record> {
     };
     // The measurements themselves tell a run from all others, whatever the file is called.
     let run = timed().fold(0u64, |sum, (id, seconds)| {
-        sum.wrapping_add(stable_hash(&format!("{} {}", workflow.name(id), seconds.0)))
+        sum.wrapping_add(stable_hash(format!("{} {}", workflow.name(id), seconds.0).bytes()))
     });
     let name = |id: &VertexId| workflow.name(*id).to_owned();
     let records = timed().map(|(id, seconds)| Record {

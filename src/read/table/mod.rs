@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use crate::source::Source;
 use crate::units::Seconds;
-use crate::workflow::{Names, VertexId, Workflow};
+use crate::workflow::{Names, VertexId, Workflow, node_of_job};
 use crate::{Error, Result};
 
 use super::place::Place;
@@ -66,19 +66,13 @@ fn best_row(
         used[row as usize] = true;
         best = best.max(Some((rank, std::cmp::Reverse(row))));
     };
-    for (distance, name) in [name].into_iter().chain(node_of(name)).enumerate() {
+    for (distance, name) in [name].into_iter().chain(node_of_job(name)).enumerate() {
         names.find(name).into_iter().for_each(|row| offer(row, usize::MAX - distance));
         patterns.each_match(name, &mut offer);
     }
     let program = workflow.program(id).rsplit('/').next().unwrap_or_default();
     names.find(program).into_iter().for_each(|row| offer(row, program.len()));
     best.map(|(_, row)| row.0)
-}
-
-/// `fit[3]` is a job of the node `fit`.
-fn node_of(name: &str) -> Option<&str> {
-    let (node, job) = name.strip_suffix(']')?.rsplit_once('[')?;
-    job.parse::<u32>().is_ok().then_some(node)
 }
 
 struct Row {

@@ -7,7 +7,8 @@ use dagfit::site::{NodeClass, Origin, Site, UnixTime};
 use super::{Finding, note, ok, problem};
 use crate::htcondor;
 use crate::operate::policies::slurm_conf;
-use crate::site::{System, live, output_of};
+use crate::site::{System, live};
+use crate::tool::output_of;
 
 const REFRESH: &str = "systemctl enable --now dagfit-site@slurm.timer (or @htcondor)";
 

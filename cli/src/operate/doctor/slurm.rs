@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::slurm_conf::{lines, matching, value};
 use super::{Finding, note, ok, problem};
-use crate::site::output_of;
+use crate::tool::output_of;
 
 const JOB_SUBMIT: &str = "job_submit_dagfit.so";
 const SPANK: &str = "spank_dagfit.so";

@@ -63,7 +63,7 @@ impl Args {
         };
         match &self.output {
             Some(path) => {
-                crate::site::replace(path, &text).with_context(|| path.display().to_string())
+                crate::output::replace(path, &text).with_context(|| path.display().to_string())
             }
             None => Ok(io::stdout().write_all(text.as_bytes())?),
         }

@@ -14,7 +14,7 @@ use dagfit::source::Source;
 use dagfit::units::Nodes;
 
 use super::classify::{Machine, classify};
-use super::tool::output_of;
+use crate::tool::output_of;
 use records::Listing;
 
 /// Asks the live cluster.

@@ -6,7 +6,8 @@ use anyhow::Result;
 use dagfit::select::urgency::{HTCONDOR_SHIFT, HTCONDOR_STAMP, Stamp};
 use serde_json::Value;
 
-use super::{Change, Moment, tool};
+use super::{Change, Moment};
+use crate::tool;
 
 const IDLE: i64 = 1;
 

@@ -13,8 +13,9 @@ use dagfit::policy::selection::Urgency;
 use dagfit::site::{Site, UnixTime};
 use serde::Serialize;
 
-use super::{System, tool};
+use super::System;
 use crate::output;
+use crate::tool;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use dagfit::select::urgency::SlurmNote;
 
-use super::{Change, Moment, tool};
+use super::{Change, Moment};
+use crate::tool;
 
 /// None of these fields is the user's text. Without a width, `squeue` does not cut them.
 const FORMAT: &str = "--Format=JobID:|,Nice:|,Partition:|,admin_comment:|";
