@@ -66,6 +66,12 @@ impl Builder {
         if fits { Ok(()) } else { Err(BuildError::TooManyTasks) }
     }
 
+    /// Makes room for so many more vertices.
+    pub fn reserve(&mut self, more: usize) {
+        self.names.reserve(more);
+        self.vertices.reserve(more);
+    }
+
     pub fn add(&mut self, name: &str, vertex: Vertex) -> Result<VertexId, BuildError> {
         self.expect(1)?;
         let (id, new) = self.names.intern(name);
@@ -145,8 +151,8 @@ impl Builder {
 
     pub fn build(self) -> Result<Workflow, BuildError> {
         let Self { names, programs, vertices, throttles, edges, bytes } = self;
-        let mut parents = Rows::group(vertices.len(), edges.iter().copied()).transposed();
-        parents.dedup();
+        let mut parents = Rows::group(vertices.len(), edges.iter().map(|&(from, to)| (to, from)));
+        parents.sort_and_dedup();
         let parent_bytes = sizes_by_parent_entry(&parents, &edges, &bytes);
         drop(edges);
         let children = parents.transposed();
@@ -193,7 +199,7 @@ fn topological_order(
     children: &Rows,
 ) -> Result<Vec<VertexId>, Vec<VertexId>> {
     let ids = 0..count as VertexId;
-    let mut waiting: Vec<u32> = ids.clone().map(|id| parents.row(id).len() as u32).collect();
+    let mut waiting: Vec<u32> = parents.lengths().collect();
     let mut order = Vec::with_capacity(count);
     order.extend(ids.filter(|&id| waiting[id as usize] == 0));
     let mut next = 0;

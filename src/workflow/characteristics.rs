@@ -129,12 +129,13 @@ impl Links {
     fn count(workflow: &Workflow, levels: &Levels) -> Self {
         let is_task = |id: &VertexId| workflow.needs_host(*id);
         let mut groups: HashMap<Vec<VertexId>, usize> = HashMap::default();
-        let mut members: Vec<(Vec<VertexId>, Vec<VertexId>)> = Vec::new();
+        let mut members: Vec<(Vec<VertexId>, Vec<VertexId>)> = vec![Default::default()];
         let mut hostless = Vec::new();
         for id in workflow.tasks() {
             hostless.clear();
             hostless.extend(workflow.parents(id).iter().copied().filter(|p| !is_task(p)));
-            let group = groups.get(&hostless).copied().unwrap_or_else(|| {
+            let known = if hostless.is_empty() { Some(0) } else { groups.get(&hostless).copied() };
+            let group = known.unwrap_or_else(|| {
                 groups.insert(hostless.clone(), members.len());
                 members.push((hostless.clone(), Vec::new()));
                 members.len() - 1

@@ -183,6 +183,11 @@ impl Workflow {
         self.parents.row(id)
     }
 
+    /// How many parents each vertex has.
+    pub fn parent_counts(&self) -> impl Iterator<Item = u32> + '_ {
+        self.parents.lengths()
+    }
+
     /// In ascending order, without repeats.
     pub fn children(&self, id: VertexId) -> &[VertexId] {
         self.children.row(id)

@@ -1,11 +1,10 @@
 //! Millions of short strings in one allocation, found by position or by text.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 /// Strings numbered from 0 in the order of their arrival.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +14,11 @@ pub struct Names {
     index: HashTable<u32>,
 }
 
+#[inline]
 fn hash(name: &str) -> u64 {
-    FixedState::default().hash_one(name)
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(name.as_bytes());
+    hasher.finish()
 }
 
 #[inline]
@@ -33,27 +35,43 @@ impl Names {
         self.ends.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, id: u32) -> &str {
         &self.text[span(&self.ends, id)]
     }
 
     pub fn find(&self, name: &str) -> Option<u32> {
-        self.index.find(hash(name), |&id| self.get(id) == name).copied()
+        self.index.find(hash(name), |&id| self.is(id, name)).copied()
     }
 
     /// The number of `name`, and whether this call added it.
     pub fn intern(&mut self, name: &str) -> (u32, bool) {
-        let Self { text, ends, index } = self;
-        let same = |&id: &u32| text.as_bytes()[span(ends, id)] == *name.as_bytes();
-        match index.entry(hash(name), same, |&id| hash(&text[span(ends, id)])) {
-            Entry::Occupied(entry) => (*entry.get(), false),
-            Entry::Vacant(entry) => {
-                let id = *entry.insert(ends.len() as u32).get();
-                text.push_str(name);
-                ends.push(text.len());
-                (id, true)
-            }
+        // Tables of programs and the like mostly hold one or two names, and get the last again.
+        let count = self.ends.len() as u32;
+        if (1..=2).contains(&self.index.len()) && !name.is_empty() && self.is(count - 1, name) {
+            return (count - 1, false);
         }
+        let own = hash(name);
+        if let Some(&id) = self.index.find(own, |&id| self.is(id, name)) {
+            return (id, false);
+        }
+        let Self { text, ends, index } = self;
+        text.push_str(name);
+        ends.push(text.len());
+        index.insert_unique(own, count, |&id| hash(&text[span(ends, id)]));
+        (count, true)
+    }
+
+    /// Makes room for so many more names, which spares hashing them again as the table grows.
+    pub fn reserve(&mut self, more: usize) {
+        let Self { text, ends, index } = self;
+        ends.reserve(more);
+        index.reserve(more, |&id| hash(&text[span(ends, id)]));
+    }
+
+    #[inline]
+    fn is(&self, id: u32, name: &str) -> bool {
+        self.text.as_bytes()[span(&self.ends, id)] == *name.as_bytes()
     }
 
     /// Uses up a number on an empty name that [`Names::find`] never returns.

@@ -14,18 +14,16 @@ impl Rows {
     /// Groups `(row, entry)` pairs by row, keeping their order within each row.
     pub fn group(rows: usize, pairs: impl Iterator<Item = (VertexId, VertexId)> + Clone) -> Self {
         let mut starts = vec![0u32; rows + 1];
-        for (row, _) in pairs.clone() {
-            starts[row as usize + 1] += 1;
-        }
+        pairs.clone().for_each(|(row, _)| starts[row as usize + 1] += 1);
         for row in 0..rows {
             starts[row + 1] += starts[row];
         }
         let mut next = starts.clone();
         let mut entries = vec![0; starts[rows] as usize];
-        for (row, entry) in pairs {
+        pairs.for_each(|(row, entry)| {
             entries[next[row as usize] as usize] = entry;
             next[row as usize] += 1;
-        }
+        });
         Self { starts, entries }
     }
 
@@ -36,11 +34,12 @@ impl Rows {
         Self::group(rows, (0..rows as u32).flat_map(flipped))
     }
 
-    /// Drops repeats from rows that are in ascending order.
-    pub fn dedup(&mut self) {
+    /// Puts each row in ascending order, without repeats.
+    pub fn sort_and_dedup(&mut self) {
         let (mut kept, mut start) = (0, 0);
         for row in 1..self.starts.len() {
             let (first, end) = (kept, self.starts[row] as usize);
+            self.entries[start..end].sort_unstable();
             for position in start..end {
                 if kept == first || self.entries[kept - 1] != self.entries[position] {
                     self.entries[kept] = self.entries[position];
@@ -55,6 +54,10 @@ impl Rows {
 
     pub fn entries(&self) -> usize {
         self.entries.len()
+    }
+
+    pub fn lengths(&self) -> impl Iterator<Item = u32> + '_ {
+        self.starts.windows(2).map(|bounds| bounds[1] - bounds[0])
     }
 
     pub fn span(&self, row: VertexId) -> Range<usize> {

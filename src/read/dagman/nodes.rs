@@ -28,6 +28,7 @@ pub(super) fn add_dag(
     }
     dag.warnings.iter().for_each(|warning| assembly.warn(warning.clone()));
     assembly.doubts.note_scripts(dag, assembly.files);
+    assembly.builder.reserve(dag.declared.len());
     let var_names = (0..dag.vars.keys.len() as u32).map(|key| dag.vars.keys.get(key));
     let mut nodes = Nodes {
         dag,

@@ -17,7 +17,8 @@ const PROFILE_KEYS: [(&str, &[&str]); 2] = [
 pub fn is_pegasus(source: &Source) -> bool {
     let text = source.text();
     let quotes_and_space = |letter: char| matches!(letter, '"' | '\'') || letter.is_whitespace();
-    text.match_indices("pegasus").any(|(at, key)| {
+    let key = "pegasus";
+    memchr::memmem::find_iter(text.as_bytes(), key).any(|at| {
         let value = text[at + key.len()..].trim_start_matches(quotes_and_space).strip_prefix(':');
         let version = value.unwrap_or_default().trim_start_matches(quotes_and_space);
         let starts_key = at == 0 || text[..at].ends_with(['\n', '\r', '"']);

@@ -42,10 +42,12 @@ impl<'a> Gates<'a> {
         }
     }
 
+    /// Whether there is no throttle at all, so that no vertex need enter or leave.
+    pub fn are_absent(&self) -> bool {
+        self.turnstiles.is_empty()
+    }
+
     pub fn enter(&mut self, id: VertexId) {
-        if self.turnstiles.is_empty() {
-            return self.through.push_back(id);
-        }
         match self.workflow.vertex(id).gate {
             Gate::Holds(first) | Gate::Takes(first) => self.wait_at(Some(first as usize), id),
             Gate::Open | Gate::Frees(_) => self.wait_at(self.last_for(id), id),
@@ -53,9 +55,6 @@ impl<'a> Gates<'a> {
     }
 
     pub fn leave(&mut self, id: VertexId) {
-        if self.turnstiles.is_empty() {
-            return;
-        }
         let mut held = match self.workflow.vertex(id).gate {
             Gate::Holds(first) | Gate::Frees(first) => Some(first as usize),
             Gate::Open | Gate::Takes(_) => None,

@@ -33,6 +33,10 @@ impl Order {
         tasks
     }
 
+    pub(super) fn is_by_arrival(&self) -> bool {
+        self.users.is_empty() && self.ours.is_empty()
+    }
+
     pub(super) fn rank(&self, id: VertexId) -> u32 {
         self.ours.get(id as usize).copied().unwrap_or_else(|| self.users_rank(id))
     }

@@ -1,5 +1,7 @@
 //! The tasks that have been submitted and wait for a host.
 
+use std::collections::VecDeque;
+
 use foldhash::HashMap;
 
 use super::Order;
@@ -12,6 +14,8 @@ pub(super) struct Queue<'a> {
     workflow: &'a Workflow,
     order: &'a Order,
     packs: bool,
+    /// All the tasks, where none can pass another. That is the usual case, and needs no tickets.
+    by_arrival: Option<VecDeque<VertexId>>,
     /// One line for each demand, so that a small task can pass a large one that fits nowhere.
     lines: Vec<(Demand, Line)>,
     line_of: HashMap<Demand, usize>,
@@ -33,6 +37,7 @@ impl<'a> Queue<'a> {
             workflow,
             order,
             packs,
+            by_arrival: (!packs && order.is_by_arrival()).then(VecDeque::new),
             lines: vec![(Demand::ONE_CORE, Line::default())],
             line_of: HashMap::default(),
             len: 0,
@@ -51,7 +56,23 @@ impl<'a> Queue<'a> {
         if self.packs { self.workflow.vertex(id).demand } else { Demand::ONE_CORE }
     }
 
+    #[inline]
     pub fn push(&mut self, id: VertexId) {
+        let Some(tasks) = &mut self.by_arrival else { return self.push_ranked(id) };
+        tasks.push_back(id);
+        self.len += 1;
+    }
+
+    /// Removes the first task for which some host has room, and returns it with that host.
+    #[inline]
+    pub fn pop_fitting(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
+        let Some(tasks) = &mut self.by_arrival else { return self.pop_ranked(hosts) };
+        let id = tasks.pop_front()?;
+        self.len -= 1;
+        Some((id, 0))
+    }
+
+    fn push_ranked(&mut self, id: VertexId) {
         if self.len == self.window {
             return self.outside.push(self.tickets.issue(id, self.order.users_rank(id)));
         }
@@ -66,8 +87,7 @@ impl<'a> Queue<'a> {
         self.len += 1;
     }
 
-    /// Removes the first task for which some host has room, and returns it with that host.
-    pub fn pop_fitting(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
+    fn pop_ranked(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
         let mut best = None;
         for (index, (demand, line)) in self.lines.iter().enumerate() {
             let ahead = |ticket: &_| best.is_none_or(|(leader, _, _)| *ticket < leader);
@@ -81,7 +101,7 @@ impl<'a> Queue<'a> {
         let id = self.lines[index].1.pop()?;
         self.len -= 1;
         if let Some(next) = self.outside.pop() {
-            self.push(next);
+            self.push_ranked(next);
         }
         Some((id, host))
     }

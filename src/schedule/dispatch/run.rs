@@ -32,6 +32,8 @@ impl Ending {
 /// Stands for the host of a vertex that needs none.
 const NO_HOST: u32 = u32::MAX;
 
+const NEVER: f64 = f64::INFINITY;
+
 pub(super) struct Run<'a> {
     workflow: &'a Workflow,
     seconds: &'a [f64],
@@ -63,9 +65,10 @@ impl<'a> Run<'a> {
         order: &'a Order,
         setup: &'a Setup,
     ) -> Self {
-        let ids = 0..seconds.len() as VertexId;
         let dispatcher = setup.dispatcher;
         let hosts = Occupancy::new(&setup.pool, workflow.task_count());
+        let parents_left: Vec<u32> = workflow.parent_counts().collect();
+        let entries = (0..).zip(&parents_left).filter(|&(_, &parents)| parents == 0);
         Self {
             workflow,
             seconds,
@@ -74,8 +77,8 @@ impl<'a> Run<'a> {
             queue: Queue::new(workflow, order, dispatcher.idle_window, hosts.packs()),
             hosts,
             now: dispatcher.startup.0,
-            parents_left: ids.clone().map(|id| workflow.parents(id).len() as u32).collect(),
-            released: ids.filter(|&id| workflow.parents(id).is_empty()).collect(),
+            released: entries.map(|(id, _)| id).collect(),
+            parents_left,
             endings: BinaryHeap::new(),
             unnoticed: VecDeque::new(),
             claims: VecDeque::new(),
@@ -90,17 +93,17 @@ impl<'a> Run<'a> {
     pub fn finish(mut self, mut watch: impl FnMut(Stay)) -> Outcome {
         loop {
             self.submit_released();
-            let awaits_cycle = self.start_tasks(&mut watch);
-            let ending = self.endings.peek().map(|ending| ending.0.time());
-            let notice = self.unnoticed.front().map(|&(time, _)| time);
-            let cycle = awaits_cycle.then_some(self.next_cycle);
-            let Some(next) = [ending, notice, cycle].into_iter().flatten().reduce(f64::min) else {
-                break;
-            };
-            self.advance_to(next);
+            let cycle = if self.start_tasks(&mut watch) { self.next_cycle } else { NEVER };
+            let ending = self.endings.peek().map_or(NEVER, |ending| ending.0.time());
+            let notice = self.unnoticed.front().map_or(NEVER, |&(time, _)| time);
+            let earlier = |a: f64, b: f64| if a < b { a } else { b };
+            match earlier(ending, earlier(notice, cycle)) {
+                NEVER => break,
+                next => self.advance_to(next),
+            }
         }
         Outcome {
-            makespan: Seconds(if self.vertices_left == 0 { self.last_end } else { f64::INFINITY }),
+            makespan: Seconds(if self.vertices_left == 0 { self.last_end } else { NEVER }),
             peak: Slots(self.peak),
             events: (self.seconds.len() + self.workflow.stored_edges()) as u64 + self.hosts.probes,
         }
@@ -129,10 +132,13 @@ impl<'a> Run<'a> {
 
     fn notice(&mut self, id: VertexId) {
         self.vertices_left -= 1;
-        self.gates.leave(id);
+        if !self.gates.are_absent() {
+            self.gates.leave(id);
+        }
         for &child in self.workflow.children(id) {
-            self.parents_left[child as usize] -= 1;
-            if self.parents_left[child as usize] == 0 {
+            let left = &mut self.parents_left[child as usize];
+            *left -= 1;
+            if *left == 0 {
                 self.released.push(child);
             }
         }
@@ -143,24 +149,35 @@ impl<'a> Run<'a> {
     fn submit_released(&mut self) {
         while !self.released.is_empty() || self.gates.is_stirred() {
             self.released.sort_unstable();
+            if self.gates.are_absent() {
+                let batch = self.released.len();
+                (0..batch).for_each(|position| self.submit(self.released[position]));
+                self.released.drain(..batch);
+                continue;
+            }
             self.released.drain(..).for_each(|id| self.gates.enter(id));
             while let Some(id) = self.gates.next_through() {
-                if self.workflow.needs_host(id) {
-                    self.queue.push(id);
-                } else if self.seconds[id as usize] > 0.0 {
-                    let end = self.now + self.seconds[id as usize];
-                    self.endings.push(Reverse(Ending::new(end, id, NO_HOST)));
-                } else {
-                    self.notice(id);
-                }
+                self.submit(id);
             }
+        }
+    }
+
+    #[inline]
+    fn submit(&mut self, id: VertexId) {
+        if self.workflow.needs_host(id) {
+            self.queue.push(id);
+        } else if self.seconds[id as usize] > 0.0 {
+            let end = self.now + self.seconds[id as usize];
+            self.endings.push(Reverse(Ending::new(end, id, NO_HOST)));
+        } else {
+            self.notice(id);
         }
     }
 
     /// Starts all that can start, and says whether more could at the next negotiation cycle.
     fn start_tasks(&mut self, watch: &mut impl FnMut(Stay)) -> bool {
-        let negotiating = self.negotiate();
-        while !self.hosts.is_full() && !self.queue.is_empty() {
+        let negotiating = self.may_start() && self.negotiate();
+        while self.may_start() {
             // A claim is used even during a cycle, so that claims never outnumber free slots.
             match (self.claims.pop_front(), negotiating) {
                 (Some(_), _) => {}
@@ -178,6 +195,10 @@ impl<'a> Run<'a> {
             watch(Stay { task: id, host, start: Seconds(self.now), end: Seconds(end) });
         }
         false
+    }
+
+    fn may_start(&self) -> bool {
+        !self.hosts.is_full() && !self.queue.is_empty()
     }
 
     /// Drops lapsed claims, and says whether unclaimed slots can be had at this instant.

@@ -8,6 +8,9 @@ use crate::workflow::BuildError;
 /// The most work spent on telling repeated edges from new ones: about a second's.
 const MAX_COMPARISONS: usize = 10 * MAX_EDGES;
 
+/// The children on a line that make it worth sorting its parents together.
+const LONG_LINE: usize = 8;
+
 #[derive(Default)]
 pub struct Dependencies {
     /// Each line's parents, then its children.
@@ -115,14 +118,19 @@ impl<'a> Graph<'a> {
 
     /// The number of distinct pairs of parent and child.
     ///
-    /// Parents are taken in groups that share their longest line, whose children are then marked
-    /// only once.
+    /// Parents are taken in groups that share their longest line, if that is long. Its children are
+    /// then marked only once.
     pub fn distinct_edges(&self) -> Result<u64> {
         const NEVER: u32 = u32::MAX;
+        const NO_LINE: u32 = NEVER - 1;
         let children = |line: u32| self.dependencies.get(line).children;
-        let longest = |node| self.lines_of(node).iter().copied().max_by_key(|&l| children(l).len());
-        let nodes = 0..self.dag.nodes.len() as NodeId;
-        let mut parents: Vec<_> = nodes.filter_map(|node| Some((longest(node)?, node))).collect();
+        let is_long = |&line: &u32| children(line).len() >= LONG_LINE;
+        let longest = |node| {
+            self.lines_of(node).iter().copied().filter(is_long).max_by_key(|&l| children(l).len())
+        };
+        let any_long = (0..self.dependencies.lines.len() as u32).any(|line| is_long(&line));
+        let shares = |node| (any_long.then(|| longest(node)).flatten(), node);
+        let mut parents: Vec<_> = (0..self.dag.nodes.len() as NodeId).map(shares).collect();
         parents.sort_unstable();
         let mut on_line = vec![NEVER; self.dag.nodes.len()];
         let mut child_of = on_line.clone();
@@ -131,8 +139,8 @@ impl<'a> Graph<'a> {
         };
         let (mut edges, mut comparisons) = (0, 0);
         for group in parents.chunk_by(|a, b| a.0 == b.0) {
-            let shared = group[0].0;
-            let count = children(shared).iter().filter(|&&c| first_time(&mut on_line, c, shared));
+            let (shared, marked) = group[0].0.map_or((NO_LINE, &[][..]), |l| (l, children(l)));
+            let count = marked.iter().filter(|&&c| first_time(&mut on_line, c, shared));
             edges += count.count() as u64 * group.len() as u64;
             for &(_, parent) in group {
                 for &line in self.lines_of(parent).iter().filter(|&&line| line != shared) {

@@ -29,6 +29,8 @@ pub struct Vars {
     values: String,
     /// By owner, once [`Vars::finish`] has run.
     list: Vec<Var>,
+    /// Where each node's macros start in `list`, up to the last node that has any.
+    starts: Vec<u32>,
 }
 
 impl Vars {
@@ -56,6 +58,11 @@ impl Vars {
 
     pub fn finish(&mut self) {
         self.list.sort_unstable_by_key(|var| (var.owner, var.start));
+        for (position, var) in (0..).zip(&self.list) {
+            if let Owner::Node(node) = var.owner {
+                self.starts.resize(node as usize + 1, position);
+            }
+        }
     }
 
     /// Puts the macros of a node into `into`, in the order of the file.
@@ -72,7 +79,10 @@ impl Vars {
     }
 
     fn of(&self, owner: Owner) -> impl Iterator<Item = &Var> {
-        let first = self.list.partition_point(|var| var.owner < owner);
+        let first = match owner {
+            Owner::Node(node) => self.starts.get(node as usize).map_or(0, |&at| at as usize),
+            Owner::AllNodes(_) => self.list.partition_point(|var| var.owner < owner),
+        };
         self.list[first..].iter().take_while(move |var| var.owner == owner)
     }
 

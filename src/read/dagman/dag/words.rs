@@ -69,10 +69,11 @@ const KEYWORDS: [(&str, Keyword); 31] = [
 impl Keyword {
     /// Letter case does not matter, and `-` is the same as `_`.
     pub fn of(word: &str) -> Option<Self> {
+        let as_listed = KEYWORDS[..3].iter().find(|(name, _)| *name == word);
         let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() };
         let spells =
             |name: &str| name.len() == word.len() && word.bytes().map(plain).eq(name.bytes());
-        KEYWORDS.iter().find(|(name, _)| spells(name)).map(|&(_, keyword)| keyword)
+        as_listed.or_else(|| KEYWORDS.iter().find(|(name, _)| spells(name))).map(|found| found.1)
     }
 }
 
@@ -88,17 +89,42 @@ pub struct Words<'a>(pub &'a str);
 impl<'a> Iterator for Words<'a> {
     type Item = &'a str;
 
+    #[inline]
     fn next(&mut self) -> Option<&'a str> {
         let text = self.rest();
-        let (bytes, mut end) = (text.as_bytes(), 0);
-        while let Some(&byte) = bytes.get(end).filter(|byte| !byte.is_ascii_whitespace()) {
-            // Older releases allow an apostrophe inside a name.
-            let opens = byte == b'"' || (byte == b'\'' && end == 0);
-            end += if opens { quoted_length(&bytes[end..]).unwrap_or(1) } else { 1 };
+        let bytes = text.as_bytes();
+        // Older releases allow an apostrophe inside a name.
+        let mut end = if text.starts_with('\'') { quoted_length(bytes).unwrap_or(1) } else { 0 };
+        loop {
+            end += plain_length(&bytes[end..]);
+            end += match bytes.get(end) {
+                Some(b'"') => quoted_length(&bytes[end..]).unwrap_or(1),
+                Some(byte) if !byte.is_ascii_whitespace() => 1,
+                _ => break,
+            };
         }
-        self.0 = &text[end..];
-        (end > 0).then(|| &text[..end])
+        let (word, rest) = text.split_at(end);
+        self.0 = rest;
+        (end > 0).then_some(word)
     }
+}
+
+/// How many of `bytes` come before the first that could be white space or a double quote.
+///
+/// Names are short, so one test of eight bytes usually finds the end, with no loop to mispredict.
+#[inline]
+fn plain_length(bytes: &[u8]) -> usize {
+    const LEAST_PLAIN: u8 = b'"' + 1;
+    let each = |byte| u64::from_le_bytes([byte; 8]);
+    let (eights, rest) = bytes.as_chunks();
+    for (number, &eight) in eights.iter().enumerate() {
+        let eight = u64::from_le_bytes(eight);
+        let below = eight.wrapping_sub(each(LEAST_PLAIN)) & !eight & each(0x80);
+        if below != 0 {
+            return 8 * number + below.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * eights.len() + rest.iter().take_while(|&&byte| byte >= LEAST_PLAIN).count()
 }
 
 impl<'a> Words<'a> {
@@ -145,7 +171,7 @@ pub fn unexpected(word: &str) -> String {
 pub fn quoted_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
-        at += memchr::memchr2(bytes[0], b'\\', bytes.get(at..)?)?;
+        at += bytes.get(at..)?.iter().position(|&byte| byte == bytes[0] || byte == b'\\')?;
         if bytes[at] == bytes[0] {
             return Some(at + 1);
         }
@@ -155,12 +181,12 @@ pub fn quoted_length(bytes: &[u8]) -> Option<usize> {
 
 /// A word without its quotes, and without the backslashes that escape inside them.
 pub fn unquoted(word: &str) -> Cow<'_, str> {
-    if !word.starts_with('\'') && !word.contains('"') {
+    if !word.starts_with('\'') && !word.as_bytes().contains(&b'"') {
         return word.into();
     }
     if quoted_length(word.as_bytes()) == Some(word.len()) && word.starts_with(['"', '\'']) {
         let inside = &word[1..word.len() - 1];
-        if !inside.contains('\\') {
+        if !inside.as_bytes().contains(&b'\\') {
             return inside.into();
         }
     }
@@ -174,4 +200,19 @@ pub fn unquoted(word: &str) -> Cow<'_, str> {
         }
     }
     plain.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_ends_at_white_space_wherever_that_falls_among_eight_bytes() {
+        for length in 1..20 {
+            let word: String = "aé!\x01#~".chars().cycle().take(length).collect();
+            let line = format!("{word}\t{word}\" \"{word}  {word}");
+            let quoted = format!("{word}\" \"{word}");
+            assert_eq!(Words(&line).collect::<Vec<_>>(), [&word, &quoted, &word]);
+        }
+    }
 }

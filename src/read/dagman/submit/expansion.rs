@@ -36,6 +36,7 @@ struct Call {
 
 impl Macros {
     /// The expanded value; `None` if it is not set or comes to nothing.
+    #[inline]
     pub fn get(&mut self, key: Key) -> Result<Option<&str>, Gap> {
         let Some(value) = self.written(key)? else { return Ok(None) };
         self.expand_stored(value).map(|value| Some(value).filter(|value| !value.is_empty()))
@@ -47,13 +48,26 @@ impl Macros {
     }
 
     fn expand_stored(&mut self, value: Range<usize>) -> Result<&str, Gap> {
-        if !self.text[value.clone()].contains('$') {
-            return Ok(self.text[value].trim_ascii());
+        if let Some(plain) = self.plain(value.clone()) {
+            return Ok(self.text[plain].trim_ascii());
         }
         let mut expansion = std::mem::take(&mut self.expansion);
         let result = expansion.run(value, self);
         self.expansion = expansion;
         result.map(|()| self.expansion.output.trim_ascii())
+    }
+
+    /// Most values are plain text, or only name a macro that is. Those need no copying.
+    fn plain(&mut self, value: Range<usize>) -> Option<Range<usize>> {
+        let is_plain = |text: &[u8]| !text.contains(&b'$');
+        match &self.text.as_bytes()[value.clone()] {
+            [b'$', b'(', .., b')'] => {
+                let key = self.find_stored(value.start + 2..value.end - 1)?;
+                let named = self.written(key).ok()??;
+                is_plain(&self.text.as_bytes()[named.clone()]).then_some(named)
+            }
+            text => is_plain(text).then_some(value),
+        }
     }
 }
 

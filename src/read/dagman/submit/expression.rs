@@ -44,6 +44,9 @@ enum Pending {
 /// The value of a constant expression, with true as 1. `None` for anything else.
 pub fn evaluate(text: &str) -> Option<f64> {
     let mut rest = text.trim_ascii();
+    if let Ok(whole) = rest.parse::<u32>() {
+        return Some(whole.into());
+    }
     let mut pending = Vec::new();
     loop {
         while let Some(sign @ (b'(' | b'-' | b'+' | b'!')) = rest.bytes().next() {

@@ -141,7 +141,7 @@ impl Macros {
     }
 
     pub fn key(&mut self, name: &str) -> Key {
-        self.spell(name);
+        spell(name, &mut self.scratch);
         let (id, new) = self.names.intern(&self.scratch);
         if new {
             self.keys.push(Key(id));
@@ -152,14 +152,15 @@ impl Macros {
 
     /// Like [`Macros::key`], but a name that nothing has set takes no room.
     pub(super) fn find(&mut self, name: &str) -> Option<Key> {
-        self.spell(name);
+        spell(name, &mut self.scratch);
         self.names.find(&self.scratch).map(|id| self.keys[id as usize])
     }
 
-    fn spell(&mut self, name: &str) {
-        self.scratch.clear();
-        self.scratch.extend(name.strip_prefix('+').map_or(["", name], |name| ["my.", name]));
-        self.scratch.make_ascii_lowercase();
+    /// Like [`Macros::find`], for a name of letters, digits and `_` that lies in `text`.
+    pub(super) fn find_stored(&mut self, name: Range<usize>) -> Option<Key> {
+        let is_simple = |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        spell(Some(&self.text[name]).filter(is_simple)?, &mut self.scratch);
+        self.names.find(&self.scratch).map(|id| self.keys[id as usize])
     }
 
     /// Forgets every value, and keeps the keys.
@@ -217,6 +218,7 @@ impl Macros {
     }
 
     /// Where the value lies in `text`, unexpanded. An empty value is as good as none.
+    #[inline]
     pub(super) fn written(&mut self, key: Key) -> Result<Option<Range<usize>>, Gap> {
         let slot = &self.slots[key.0 as usize];
         if slot.generation != self.generation {
@@ -233,14 +235,26 @@ impl Macros {
         self.written(key).ok().flatten().map(|value| &self.text[value])
     }
 
+    #[cold]
     fn unknown(&self, key: Key) -> Gap {
         Gap::Unknown(format!("$({})", self.names.get(key.0)))
     }
 }
 
+fn spell(name: &str, spelling: &mut String) {
+    spelling.clear();
+    if name.starts_with('+') {
+        spelling.push_str("my.");
+    }
+    spelling.push_str(name.strip_prefix('+').unwrap_or(name));
+    spelling.make_ascii_lowercase();
+}
+
 /// Splits `text` around its first `$(name)` or `$(name:default)`, and gives the default.
 fn own_reference<'a>(text: &'a str, name: &str) -> Option<(&'a str, &'a str, &'a str)> {
-    memchr::memchr_iter(b'$', text.as_bytes()).find_map(|at| {
+    // One that starts any later would not fit.
+    let starts = &text.as_bytes()[..text.len().checked_sub(name.len() + 2)?];
+    starts.iter().enumerate().filter(|&(_, &byte)| byte == b'$').find_map(|(at, _)| {
         let rest = after(name, text[at + 1..].strip_prefix('(')?)?;
         let (default, tail) = match rest.strip_prefix(':') {
             Some(rest) => rest.split_once(')')?,

@@ -133,7 +133,7 @@ fn is_separator(letter: char) -> bool {
 /// The values of `count` variables in an item. The last takes all that is left.
 pub(super) fn fields(item: &str, count: usize) -> impl Iterator<Item = &str> {
     const UNIT_SEPARATOR: char = '\x1f';
-    let is_delimited = item.contains(UNIT_SEPARATOR);
+    let is_delimited = count > 0 && item.contains(UNIT_SEPARATOR);
     let mut rest = item;
     (1..=count).map(move |number| {
         let end = match is_delimited {

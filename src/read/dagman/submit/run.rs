@@ -209,8 +209,12 @@ impl Submitter {
         if arguments.contains('$') {
             self.cluster.inputs.append(&mut self.includes);
         }
-        let arguments = self.macros.expand(arguments).map_err(Gap::explained)?;
-        let mut queue = Queue::read(arguments, lines, context.directory, context.files)?;
+        let mut queue = if arguments.is_empty() {
+            Queue { count: 1, ..Queue::default() }
+        } else {
+            let arguments = self.macros.expand(arguments).map_err(Gap::explained)?;
+            Queue::read(arguments, lines, context.directory, context.files)?
+        };
         let fits = context.builder.expect(self.queued.saturating_add(queue.jobs()));
         fits.map_err(|error| (FaultKind::TooLarge, error.to_string()))?;
         self.cluster.inputs.extend(queue.input.take());
@@ -226,34 +230,40 @@ impl Submitter {
         if keys.is_empty() && queue.items.is_some() {
             keys.push(Key::ITEM);
         }
-        let bare = queue.items.is_none().then_some((0, ""));
-        let items = queue.items.iter().flat_map(|items| items.iter()).chain(bare);
         let (end, kept) = (self.queued + queue.jobs(), self.macros.text.len());
-        for (row, item, step) in
-            items.flat_map(|(row, item)| (0..queue.count).map(move |step| (row, item, step)))
-        {
-            self.macros.text.truncate(kept);
-            for (&key, field) in keys.iter().zip(fields(item, keys.len())) {
-                self.macros.set_per_job(key, field);
+        let mut queue_item = |row: usize, item: &str| {
+            for step in 0..queue.count {
+                if self.queued == end {
+                    break;
+                }
+                self.macros.text.truncate(kept);
+                for (&key, field) in keys.iter().zip(fields(item, keys.len())) {
+                    self.macros.set_per_job(key, field);
+                }
+                self.job([self.queued, row as u64, step], end, context)?;
             }
-            for (key, number) in
-                [(Key::PROCESS, self.queued), (Key::ROW, row as u64), (Key::STEP, step)]
-            {
-                self.macros.set_per_job(key, decimal(number, &mut self.scratch));
-            }
-            self.macros.saw_per_job = false;
-            let traits = &mut self.cluster.traits;
-            let vertex = job::vertex(&mut self.macros, context.priority, traits, context.builder)?;
-            if vertex.needs_host {
-                self.requirements.note(&mut self.macros)?;
-            }
-            let count = if self.macros.saw_per_job { 1 } else { end - self.queued };
-            self.cluster.jobs.push((vertex, count));
-            self.queued += count;
-            if self.queued == end {
-                break;
-            }
+            Ok(())
+        };
+        match &queue.items {
+            Some(items) => items.iter().try_for_each(|(row, item)| queue_item(row, item)),
+            None => queue_item(0, ""),
         }
+    }
+
+    /// Queues the job with this process, row and step, and up to `end` all that must be like it.
+    fn job(&mut self, numbers: [u64; 3], end: u64, context: &mut Context) -> Result<(), Gap> {
+        for (key, number) in [Key::PROCESS, Key::ROW, Key::STEP].into_iter().zip(numbers) {
+            self.macros.set_per_job(key, decimal(number, &mut self.scratch));
+        }
+        self.macros.saw_per_job = false;
+        let traits = &mut self.cluster.traits;
+        let vertex = job::vertex(&mut self.macros, context.priority, traits, context.builder)?;
+        if vertex.needs_host {
+            self.requirements.note(&mut self.macros)?;
+        }
+        let count = if self.macros.saw_per_job { 1 } else { end - self.queued };
+        self.cluster.jobs.push((vertex, count));
+        self.queued += count;
         Ok(())
     }
 }
