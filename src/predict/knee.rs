@@ -14,7 +14,8 @@ pub(super) struct Goal<'a> {
 }
 
 /// Simulates sizes until the least one that meets `goal` stands next to one that does not, and
-/// returns it in steps. If the budget runs out first, the least that was verified is returned.
+/// returns it in steps. Where simulating is costly, the two need only be close. If the budget runs
+/// out first, the least that was verified is returned.
 ///
 /// No size below `least` can meet the goal. More hosts can make a list schedule slightly longer,
 /// so a still smaller size might pass by luck; such luck is not worth having.
@@ -34,10 +35,12 @@ pub(super) fn search(
     // Passes in a row if positive, and failures if negative.
     let mut streak = 0i32;
     for trial in 1.. {
-        if bad + 1 >= good || trials.exhausted() {
+        let close = ((f64::from(bad) * trials.resolution()) as u32).max(1);
+        // The top itself is still to be tried while nothing has passed.
+        if good - bad.min(good) <= if good < beyond { close } else { 1 } || trials.exhausted() {
             break;
         }
-        let steps = next.clamp(bad + 1, good - 1);
+        let steps = next.min(good.saturating_sub(close)).max(bad + close).min(good - 1);
         if passes(trials.at(steps).as_ref()) {
             (good, streak) = (steps, streak.max(0) + 1);
         } else {
@@ -59,18 +62,22 @@ pub(super) fn search(
     (good < beyond).then_some(good)
 }
 
-/// Where time reaches `seconds`, if it were `a + b / size`.
-///
-/// The curve goes flat after the knee, so two sizes that are too small say more than a large one.
+/// Where the time probably reaches `seconds`, if that is between `bad` and `good`.
 fn interpolate(trials: &Trials<'_>, bad: u32, good: u32, seconds: f64) -> Option<u32> {
     let known = trials.tried().filter_map(|(steps, point)| Some((steps, point?.seconds.0)));
     let known: Vec<_> = known.filter(|&(steps, _)| steps <= good).collect();
     let too_small = known.partition_point(|&(steps, _)| steps <= bad);
-    let (near, time) = known[too_small.checked_sub(1)?];
+    let at = |index: usize| known.get(index).map(|&(steps, time)| (f64::from(steps), time));
+    let (near, time) = at(too_small.checked_sub(1)?)?;
+    // The time beyond the baseline's falls about as a power of the size, until none is left.
+    let excess = |time: f64| (time - trials.baseline.seconds.0).ln();
+    let by_power = |(other, other_time): (f64, f64)| {
+        let share = (excess(seconds) - excess(time)) / (excess(other_time) - excess(time));
+        Some(near * (other / near).powf(share)).filter(|_| share.is_normal())
+    };
+    let farther = too_small.checked_sub(2).and_then(at);
+    let size = at(too_small).into_iter().chain(farther).find_map(by_power);
     // With one point alone, all time is taken to be parallel work.
-    let other = too_small.checked_sub(2).map(|index| known[index]);
-    let (inverse, other_time) = other.map_or((0.0, 0.0), |(s, t)| (1.0 / f64::from(s), t));
-    let slope = (time - other_time) / (1.0 / f64::from(near) - inverse);
-    let size = 1.0 / (1.0 / f64::from(near) + (seconds - time) / slope);
+    let size = size.unwrap_or(near * time / seconds);
     (size > f64::from(bad) && size < f64::from(good) + 1.0).then_some(size.ceil() as u32)
 }

@@ -4,7 +4,7 @@ use super::{Baseline, Forecast, Proposer, Question, Strategy, forecast};
 use crate::Policy;
 use crate::estimate::{RuntimeSource, Runtimes};
 use crate::policy::Terms;
-use crate::schedule::dispatch::Setup;
+use crate::schedule::dispatch::{Dispatcher, Order, Setup, simulate};
 use crate::testing::{seconds_of, seeded, small_workflow, workflow};
 use crate::units::{Fraction, Seconds, Slots};
 use crate::workflow::{Characteristics, Workflow};
@@ -32,6 +32,10 @@ fn certain(workflow: &Workflow) -> Runtimes {
         source: RuntimeSource::Hints,
         evidence: String::new(),
     }
+}
+
+fn makespan(workflow: &Workflow, setup: &Setup) -> f64 {
+    simulate(workflow, &seconds_of(workflow), &Order::first_come(workflow), setup).makespan.0
 }
 
 fn knee(forecast: &Forecast) -> Slots {
@@ -97,6 +101,34 @@ fn sizes_keep_to_the_step_and_reach_the_time_limit() {
     assert_eq!(forecast.curve().find(|point| point.seconds.0 <= 35.0).unwrap().slots, Slots(8));
 }
 
+/// On two slots the first level is noticed 2 s before the negotiation that four slots wait for.
+#[test]
+fn no_count_rests_on_just_catching_a_negotiation() {
+    let level = [(0, 4), (1, 4), (2, 4), (3, 4)];
+    let (tasks, terms) = (workflow(&[26.0, 26.0, 26.0, 26.0, 100.0], &level), terms());
+    let dispatcher =
+        Dispatcher { cycle: Seconds(60.0), notice_delay: Seconds(6.0), ..Dispatcher::IDEAL };
+    let setup = |slots| Setup { dispatcher, ..Setup::ideal(slots) };
+    assert_eq!([2, 4].map(|slots| makespan(&tasks, &setup(Slots(slots)))), [160.0; 2]);
+
+    let question = Question::new(Baseline::Asked(Slots(4)), &setup, &terms);
+    assert_eq!(knee(&forecast(&tasks, &certain(&tasks), &question, &Always(2)).unwrap()), Slots(4));
+}
+
+#[test]
+fn a_costly_search_ends_within_a_hundredth_of_a_size_that_is_too_slow() {
+    let seconds: Vec<_> = (0..1600).map(|n| f64::from(1 + n * 37 % 101)).collect();
+    let edges: Vec<_> = (0..800).flat_map(|p| (800..1600).map(move |c| (p, c))).collect();
+    let (tasks, terms) = (workflow(&seconds, &edges), terms());
+    let question = Question::new(Baseline::Asked(Slots(800)), &Setup::ideal, &terms);
+    let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(800)).unwrap();
+    let time = |slots| makespan(&tasks, &Setup::ideal(slots));
+    let knee = knee(&forecast);
+    let below = forecast.points.iter().rfind(|point| point.slots < knee).unwrap().slots;
+    assert!(time(knee) <= 1.02 * time(Slots(800)) && time(below) > 1.02 * time(Slots(800)));
+    assert!((2..=below.0 / 100).contains(&(knee.0 - below.0)), "{below} and {knee}");
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 
@@ -105,11 +137,7 @@ proptest! {
         let terms = terms();
         let question = Question::new(Baseline::Asked(Slots(30)), &Setup::ideal, &terms);
         let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(guess)).unwrap();
-        let order = crate::schedule::dispatch::Order::first_come(&tasks);
-        let time = |slots| {
-            let setup = Setup::ideal(Slots(slots));
-            crate::schedule::dispatch::simulate(&tasks, &seconds_of(&tasks), &order, &setup).makespan.0
-        };
+        let time = |slots| makespan(&tasks, &Setup::ideal(Slots(slots)));
         let knee = knee(&forecast).0;
         prop_assert!(time(knee) <= time(30) * 1.02 + 1e-9);
         prop_assert!(knee == 1 || time(knee - 1) > time(30) * 1.02);

@@ -12,6 +12,19 @@ use crate::workflow::Workflow;
 /// not time makes answers repeat.
 const EVENT_BUDGET: u64 = 100_000_000;
 
+/// Once this many events are spent, a search no longer looks for the last slots. At such sizes the
+/// curve is rougher than [`COARSE_SHARE`] anyway.
+const EXACT_EVENTS: u64 = 1_000_000;
+const COARSE_SHARE: f64 = 0.01;
+
+/// Whether a job is ready just before a negotiation or just after is luck, and no count may rest
+/// on it. So certain runtimes are run several times, each with a cycle of another length.
+const MAX_CYCLE_LENGTHS: usize = 9;
+/// The vertices and edges of those runs together. In a large workflow the luck evens out by itself.
+const CYCLE_LENGTH_EVENTS: usize = 200_000;
+/// Enough that after a few cycles a negotiation may fall at any moment.
+const CYCLE_SPREAD: f64 = 0.2;
+
 /// The bad case is the scenario that this share of all scenarios do not exceed. At most one run in
 /// twenty-five is to pass its bound.
 const BAD_CASE_QUANTILE: f64 = 0.96;
@@ -98,6 +111,11 @@ impl<'a> Trials<'a> {
         self.events > EVENT_BUDGET
     }
 
+    /// How far above the knee a search may stop, as a share of it.
+    pub fn resolution(&self) -> f64 {
+        if self.events > EXACT_EVENTS { COARSE_SHARE } else { 0.0 }
+    }
+
     /// The sizes tried so far, in steps, from the smallest up.
     pub fn tried(&self) -> impl Iterator<Item = (u32, Option<&Point>)> {
         self.points.iter().map(|(&steps, point)| (steps, point.as_ref()))
@@ -113,9 +131,25 @@ fn run_scenarios(
     if runtimes.source == RuntimeSource::Shape {
         setup.dispatcher = setup.dispatcher.without_delays();
     }
-    let certain = runtimes.scenarios.is_empty().then_some(&runtimes.expected);
-    let scenarios = runtimes.scenarios.iter().chain(certain);
-    scenarios.map(|seconds| simulate(workflow, seconds, order, &setup)).collect()
+    let cycle = setup.dispatcher.cycle;
+    let affordable = CYCLE_LENGTH_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
+    let repeats = match runtimes.scenarios.len() {
+        0 if cycle > Seconds::ZERO => affordable.clamp(1, MAX_CYCLE_LENGTHS),
+        0 => 1,
+        _ => 0,
+    };
+    let runs = runtimes.scenarios.iter().chain(std::iter::repeat_n(&runtimes.expected, repeats));
+    let run = |(number, seconds): (u32, &Vec<f64>)| {
+        setup.dispatcher.cycle = cycle * stretch(number);
+        simulate(workflow, seconds, order, &setup)
+    };
+    (0..).zip(runs).map(run).collect()
+}
+
+/// Starts at 1. Steps of the golden ratio cover the range evenly however many are taken.
+fn stretch(number: u32) -> f64 {
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    1.0 + CYCLE_SPREAD * (2.0 * (0.5 + f64::from(number) * GOLDEN_RATIO).fract() - 1.0)
 }
 
 /// Compares each scenario with itself at the baseline, so that a long run excuses nothing.

@@ -1,7 +1,7 @@
 //! Measures what users get on HTCondor: `bench_live_htcondor CORPUS [WORD...]`, as root.
 //!
 //! Real workflows run as sleep jobs on pools with stock timers. Every arm has a pool to itself, and
-//! nine run side by side, which takes about 40 minutes. Prints a Markdown table. Words such as
+//! 18 run side by side, which takes about 20 minutes. Prints a Markdown table. Words such as
 //! `25.x equal` keep only the rows that hold them all.
 
 use std::fmt::Write;
@@ -25,10 +25,10 @@ const CRITICAL_PATH_SECONDS: f64 = 300.0;
 const FULL_SPEED_MIPS: u32 = 3000;
 
 /// With three arms each. More pools than that disturb each other on two cores.
-const CASES_AT_ONCE: usize = 3;
+const CASES_AT_ONCE: usize = 6;
 
 /// Between the starts of two pools, so that their bursts of new jobs do not coincide.
-const STAGGER: Duration = Duration::from_secs(6);
+const STAGGER: Duration = Duration::from_millis(3300);
 
 /// Each kind of pool, with the number and the Mips of its slots.
 const MACHINES: [(&str, &[(u32, u32)]); 2] =
