@@ -12,7 +12,7 @@ use dagfit::plan::{Planner, current_requester};
 use dagfit::policy::Mode;
 use dagfit::read::Target;
 use dagfit::read::dagman::{self, Invocation};
-use dagfit::wire::audit::{Record, System};
+use dagfit::wire::audit::{Journal, Record, System};
 use dagfit::{Policy, sandbox};
 
 use crate::handoff::{HERITAGE, Handoff, Heritage, Outcome};
@@ -161,7 +161,7 @@ fn publish(job: u32, record: &Record, policy: Option<&Policy>) {
         lines.extend(record.decision.advice.iter().map(|advice| format!("advice: {advice}")));
         lines.extend(record.decision.warnings.iter().map(|warning| format!("warning: {warning}")));
     }
-    if let Err(error) = record.append(&folder) {
+    if let Err(error) = Journal::default().append(&folder, record) {
         lines.push(format!("no audit record was written in {}: {error}", folder.display()));
     }
     if let Some(log) = env::var_os("_CONDOR_DAGMAN_LOG") {

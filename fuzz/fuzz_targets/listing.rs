@@ -13,8 +13,9 @@ mod site {
     pub mod hostlist;
     pub mod htcondor;
     pub mod slurm;
-    pub mod tool;
 }
+#[path = "../../cli/src/tool.rs"]
+mod tool;
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
     let sources = dagfit_fuzz::sources(bytes);

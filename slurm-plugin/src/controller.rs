@@ -1,16 +1,15 @@
 //! Deciding on a job, recording the decision, and saying so.
 
 use std::ffi::OsStr;
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use dagfit::decide::slurm::{Edits, Ruling, Setting, ceiling_on_update, decide};
 use dagfit::decide::{Action, Cause, Decision};
 use dagfit::policy::{Directives, Mode};
 use dagfit::site::UnixTime;
 use dagfit::units::Slots;
-use dagfit::wire::audit::{Record, System};
+use dagfit::wire::audit::{Journal, Record, System};
 use dagfit::wire::profile::{Profile, Seal, tame};
 
 use crate::accounts;
@@ -35,7 +34,8 @@ pub fn submit(job: &Job<'_>) -> Option<Answer> {
     let qos_matters =
         profile.layout.is_some() && !(site.qos.is_empty() && profile.live.qos.is_empty());
     let requester = accounts::requester(policy, job, &request, qos_matters);
-    let setting = Setting { policy, site, requester: &requester, now: UnixTime::now() };
+    let now = UnixTime::now();
+    let setting = Setting { policy, site, requester: &requester, now, shows_bids: false };
     let Ruling { decision, edits, notify, .. } = decide(setting, &request, &profile);
 
     let is_marked = |comment| memchr::memmem::find(comment, MARK.as_bytes()).is_some();
@@ -43,16 +43,18 @@ pub fn submit(job: &Job<'_>) -> Option<Answer> {
     if is_repeat || decision.mode == Mode::Off {
         return None;
     }
-    let edits = if decision.applies() { edits } else { Edits::default() };
-    let note = edits.note.clone();
+    let mut edits = if decision.applies() { edits } else { Edits::default() };
+    let note = edits.note.take();
     let mut changes = job.changes(edits);
-    let notice = (decision.applies() && notify).then(|| notice(&decision));
+    let summary = summary(&decision);
+    let notice = || ["dagfit:", &summary, ": ", &decision.reason].concat();
+    let notice = (decision.applies() && notify).then(notice);
     let record = Record {
         name: text(job.name),
         directory: text(job.work_dir),
         ..Record::new(System::Slurm, requester.user, decision)
     };
-    changes.push(Change::AdminComment(comment(job.admin_comment, &record, note)));
+    changes.push(Change::AdminComment(comment(job.admin_comment, &record, &summary, note)));
     audit(&record, &settings);
     Some(Answer { changes, notice })
 }
@@ -105,38 +107,39 @@ fn text(field: Option<&[u8]>) -> String {
 
 /// `nodes=8->3 prefer=fast`. Text that a user wrote could pass for a field, so it is left out.
 fn summary(decision: &Decision) -> String {
-    let mut summary = String::new();
+    let mut summary = String::with_capacity(64);
     for change in &decision.changes {
-        let is_count = |before: &&String| before.parse::<u32>().is_ok();
+        let before = change.before.as_ref().filter(|before| before.parse::<u32>().is_ok());
         let after = change.after.rfind('%').map_or(&*change.after, |at| &change.after[at..]);
-        _ = match change.before.as_ref().filter(is_count) {
-            Some(before) => write!(summary, " {}={before}->{after}", change.field),
-            None => write!(summary, " {}={after}", change.field),
-        };
+        summary.extend([" ", &change.field, "="]);
+        summary.extend(before.into_iter().flat_map(|before| [before, "->"]).chain([after]));
     }
     summary
 }
 
-fn comment(earlier: Option<&[u8]>, record: &Record, note: Option<String>) -> Vec<u8> {
+fn comment(
+    earlier: Option<&[u8]>,
+    record: &Record,
+    summary: &str,
+    note: Option<String>,
+) -> Vec<u8> {
     let Record { id, decision, applied, .. } = record;
-    let ours = match decision.action {
-        Action::Leave => format!("{MARK}{id} left {}", decision.cause),
-        Action::Rewrite if *applied => format!("{MARK}{id} rewrote{}", summary(decision)),
-        Action::Rewrite => format!("{MARK}{id} observed{}", summary(decision)),
+    let (verb, rest) = match decision.action {
+        Action::Leave => (" left ", &*decision.cause.to_string()),
+        Action::Rewrite if *applied => (" rewrote", summary),
+        Action::Rewrite => (" observed", summary),
     };
+    let ours = [MARK, id, verb, rest].concat();
     let parts = [earlier, Some(ours.as_bytes()), note.as_deref().map(str::as_bytes)];
     parts.into_iter().flatten().collect::<Vec<_>>().join(&b' ')
 }
 
-fn notice(decision: &Decision) -> String {
-    format!("dagfit:{}: {}", summary(decision), decision.reason)
-}
-
 /// A failure is logged once, not for every job, and never holds one up.
 fn audit(record: &Record, settings: &Settings) {
-    static FAILING: AtomicBool = AtomicBool::new(false);
-    let written = record.append(&settings.audit_dir);
-    let was_failing = FAILING.swap(written.is_err(), Ordering::Relaxed);
+    static JOURNAL: LazyLock<Mutex<(Journal, bool)>> = LazyLock::new(Mutex::default);
+    let (journal, is_failing) = &mut *JOURNAL.lock().unwrap_or_else(PoisonError::into_inner);
+    let written = journal.append(&settings.audit_dir, record);
+    let was_failing = std::mem::replace(is_failing, written.is_err());
     match written {
         Err(error) if !was_failing => {
             log::error!("{}: {error}; decisions go unrecorded", settings.audit_dir.display());

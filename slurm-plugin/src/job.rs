@@ -100,7 +100,7 @@ impl Job<'_> {
 
     /// Every assignment that `edits` takes. Slurm rejects a job whose counts disagree.
     pub fn changes(&self, edits: Edits) -> Vec<Change> {
-        let mut changes = Vec::new();
+        let mut changes = Vec::with_capacity(8);
         if let Some((from, to)) = edits.resize {
             if let Some(Nodes(nodes)) = to.nodes.filter(|_| to.nodes > from.nodes) {
                 changes.extend([Change::MinNodes(nodes), Change::MaxNodes(nodes)]);

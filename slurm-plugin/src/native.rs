@@ -54,8 +54,8 @@ pub unsafe extern "C" fn job_submit(
             write(descriptor, change);
         }
         let (notice, message) = (answer.notice?, message.as_mut()?);
-        let earlier = bytes(message).map(|earlier| [earlier, b"\n"].concat()).unwrap_or_default();
-        assign(message, &[&earlier, notice.as_bytes()].concat());
+        let both = bytes(message).map(|earlier| [earlier, b"\n", notice.as_bytes()].concat());
+        assign(message, both.as_deref().unwrap_or(notice.as_bytes()));
         Some(())
     });
     SLURM_SUCCESS

@@ -1,5 +1,7 @@
 //! Picking one size from a forecast's curve.
 
+use std::fmt::Write;
+
 use super::Cause;
 use crate::estimate::RuntimeSource;
 use crate::policy::{Goal, Predictor, Terms, Tolerance, Trade};
@@ -55,8 +57,8 @@ struct Rules<'a> {
     bounds: &'a Bounds,
 }
 
-fn chosen(point: Point, cause: Cause, why: impl ToString) -> Choice {
-    Choice { point, cause, why: why.to_string() }
+fn chosen(point: Point, cause: Cause, why: impl Into<String>) -> Choice {
+    Choice { point, cause, why: why.into() }
 }
 
 impl Rules<'_> {
@@ -174,29 +176,31 @@ impl Choice {
     /// The whole sentence that explains the choice.
     pub(super) fn reason(&self, forecast: &Forecast) -> String {
         let (point, baseline) = (self.point, forecast.baseline);
-        let runtimes = match forecast.source {
-            RuntimeSource::Shape => "runtimes are unknown, so only the shape was used".to_owned(),
-            source => format!("runtimes from {}", source.name()),
-        };
-        let evidence = &forecast.evidence;
-        if point.slots >= baseline.slots {
-            return format!("{} kept, {}; {runtimes} ({evidence})", count(point.slots), self.why);
-        }
-        let time = match forecast.source {
-            RuntimeSource::Shape => String::new(),
-            _ => {
+        let mut reason = String::with_capacity(256);
+        let (slots, why) = (point.slots, &self.why);
+        let unit = if slots == Slots(1) { "slot" } else { "slots" };
+        let is_timed = forecast.source != RuntimeSource::Shape;
+        if slots >= baseline.slots {
+            _ = write!(reason, "{slots} {unit} kept, {why}");
+        } else {
+            _ = write!(reason, "{slots} {unit} in place of {}, {why}", baseline.slots);
+            if is_timed {
                 let sign = if point.slowdown < 0.0 { "" } else { "+" };
-                let change = Fraction(point.slowdown);
-                format!("; {} against {} ({sign}{change})", point.seconds, baseline.seconds)
+                let (after, before) = (point.seconds, baseline.seconds);
+                _ = write!(
+                    reason,
+                    "; {after} against {before} ({sign}{})",
+                    Fraction(point.slowdown)
+                );
             }
-        };
-        let (slots, why) = (count(point.slots), &self.why);
-        format!("{slots} in place of {}, {why}{time}; {runtimes} ({evidence})", baseline.slots)
+        }
+        reason.extend(match is_timed {
+            true => ["; runtimes from ", forecast.source.name()],
+            false => ["; runtimes are unknown, ", "so only the shape was used"],
+        });
+        reason.extend([" (", &forecast.evidence, ")"]);
+        reason
     }
-}
-
-fn count(slots: Slots) -> String {
-    format!("{slots} slot{}", if slots.0 == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -196,7 +196,8 @@ impl Decision {
             baseline_seconds: real(forecast.baseline.seconds),
             runtime_source: Some(forecast.source),
             heuristic: Some(forecast.strategy),
-            ..Self::leave(choice.cause, choice.reason(forecast), terms)
+            reason: choice.reason(forecast),
+            ..Self::leave(choice.cause, "", terms)
         }
     }
 

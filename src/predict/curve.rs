@@ -8,7 +8,7 @@ use crate::units::{Fraction, Seconds, Slots};
 use crate::workflow::Characteristics;
 
 /// What simulating one size gave.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub struct Point {
     pub slots: Slots,
     pub seconds: Seconds,
@@ -16,6 +16,14 @@ pub struct Point {
     /// The expected share by which a run is longer than at the baseline. Negative if shorter.
     pub slowdown: f64,
     pub bad_slowdown: f64,
+}
+
+/// As a bare list, which slurmctld reads in half the time.
+impl Serialize for Point {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { slots, seconds, bad_seconds, slowdown, bad_slowdown } = self;
+        (slots, seconds, bad_seconds, slowdown, bad_slowdown).serialize(serializer)
+    }
 }
 
 impl Point {
@@ -56,6 +64,8 @@ impl Strategy {
 /// All that a decision needs to know of a workflow. Small enough to send to slurmctld.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
+    /// For people alone, and so not sent.
+    #[serde(skip)]
     pub characteristics: Characteristics,
     pub source: RuntimeSource,
     pub evidence: String,

@@ -108,22 +108,47 @@ impl Div<Bandwidth> for Bytes {
     }
 }
 
-/// `value` with at most `decimals` places and no trailing zeros.
-fn trimmed(value: f64, decimals: usize) -> String {
-    let text = format!("{value:.decimals$}");
-    let text = if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
-    if text == "-0" { "0" } else { text }.to_owned()
+/// A value with at most so many decimal places, and no trailing zeros.
+struct Trimmed(f64, usize);
+
+impl fmt::Display for Trimmed {
+    /// In whole numbers, which print many times faster. slurmctld words a reason for every job.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const EXACT_UP_TO: f64 = 1e15;
+        let Self(value, mut places) = *self;
+        let scaled = (value.abs() * 10f64.powi(places as i32)).round_ties_even();
+        if !(0.0..EXACT_UP_TO).contains(&scaled) {
+            return write!(f, "{value:.0}");
+        }
+        let mut digits = scaled as u64;
+        while places > 0 && digits.is_multiple_of(10) {
+            (digits, places) = (digits / 10, places - 1);
+        }
+        let (sign, unit) =
+            (if value < 0.0 && digits > 0 { "-" } else { "" }, 10u64.pow(places as u32));
+        match places {
+            0 => write!(f, "{sign}{digits}"),
+            _ => write!(f, "{sign}{}.{:0places$}", digits / unit, digits % unit),
+        }
+    }
+}
+
+/// Writes `text` in the width that was asked for, if any was.
+fn pad(f: &mut fmt::Formatter<'_>, text: fmt::Arguments<'_>) -> fmt::Result {
+    if f.width().is_some() { f.pad(&text.to_string()) } else { f.write_fmt(text) }
 }
 
 impl fmt::Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whole = self.0.round() as u64;
         let minutes = (self.0 / 60.0).round() as u64;
-        f.pad(&match whole {
-            0..60 => format!("{}s", trimmed(self.0, if self.0 < 10.0 { 2 } else { 1 })),
-            60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
-            _ => format!("{}h{:02}m", minutes / 60, minutes % 60),
-        })
+        match whole {
+            0..60 => {
+                pad(f, format_args!("{}s", Trimmed(self.0, if self.0 < 10.0 { 2 } else { 1 })))
+            }
+            60..3600 => pad(f, format_args!("{}m{:02}s", whole / 60, whole % 60)),
+            _ => pad(f, format_args!("{}h{:02}m", minutes / 60, minutes % 60)),
+        }
     }
 }
 
@@ -132,19 +157,19 @@ impl fmt::Display for Bytes {
         const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
         let power = (self.0.max(1).ilog2() as usize / 10).min(UNITS.len() - 1);
         let scaled = self.0 as f64 / (1u64 << (10 * power)) as f64;
-        f.pad(&format!("{}{}", trimmed(scaled, 1), UNITS[power]))
+        pad(f, format_args!("{}{}", Trimmed(scaled, 1), UNITS[power]))
     }
 }
 
 impl fmt::Display for Bandwidth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}MB/s", trimmed(self.0 / 1e6, 3)))
+        pad(f, format_args!("{}MB/s", Trimmed(self.0 / 1e6, 3)))
     }
 }
 
 impl fmt::Display for Fraction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}%", trimmed(self.0 * 100.0, 2)))
+        pad(f, format_args!("{}%", Trimmed(self.0 * 100.0, 2)))
     }
 }
 
@@ -162,6 +187,9 @@ mod tests {
     fn fractions_and_sizes_drop_trailing_zeros() {
         assert_eq!(Fraction(0.02).to_string(), "2%");
         assert_eq!(Fraction(0.001).to_string(), "0.1%");
+        assert_eq!(format!("{:>7}", Fraction(-0.1205)), "-12.05%");
+        assert_eq!(format!("{:>3}", Fraction(-1e-9)), " 0%");
+        assert_eq!(Fraction(f64::INFINITY).to_string(), "inf%");
         assert_eq!(Fraction(1.0).to_string(), "100%");
         assert_eq!(Bytes::from_mebibytes(1536).to_string(), "1.5GiB");
     }

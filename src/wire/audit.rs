@@ -3,11 +3,13 @@
 //! Each process appends to `AUDIT_DIR/UID.jsonl`, named for its own user id, so the file's owner
 //! says who vouches for its lines. slurmctld writes for all Slurm jobs. DAGMan writes as the user.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,12 +54,13 @@ pub struct Record {
 impl Record {
     /// A record of `decision` with a new id. The caller fills in what it knows of the job.
     pub fn new(system: System, user: String, decision: Decision) -> Self {
-        let time = UnixTime::now();
-        let noise = RandomState::new().hash_one((std::process::id(), std::time::Instant::now()));
+        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let noise = SEED.hash_one(MADE.fetch_add(1, Ordering::Relaxed));
         Self {
             version: VERSION,
             id: format!("{noise:016x}"),
-            time,
+            time: UnixTime::now(),
             system,
             user,
             job: None,
@@ -74,31 +77,90 @@ impl Record {
         probe.expect("audit record", VERSION)?;
         serde_json::from_str(line).map_err(|error| error.to_string())
     }
+}
 
-    /// Appends the record in one write. The caller logs a failure and lets the job go on.
-    pub fn append(&self, folder: &Path) -> io::Result<()> {
+/// A process's audit file, kept open between records because slurmctld writes one for every job.
+#[derive(Debug, Default)]
+pub struct Journal {
+    open: Option<OpenFile>,
+    line: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct OpenFile {
+    folder: PathBuf,
+    path: PathBuf,
+    file: File,
+    /// As the last record left it.
+    state: FileState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct FileState {
+    identity: (u64, u64),
+    links: u64,
+    length: u64,
+}
+
+impl From<&Metadata> for FileState {
+    fn from(found: &Metadata) -> Self {
+        Self { identity: (found.dev(), found.ino()), links: found.nlink(), length: found.len() }
+    }
+}
+
+impl Journal {
+    /// Appends `record` in one write. The caller logs a failure and lets the job go on.
+    pub fn append(&mut self, folder: &Path, record: &Record) -> io::Result<()> {
+        self.line.clear();
+        let mut open = match self.open.take().filter(|open| open.is_untouched_in(folder)) {
+            Some(open) => open,
+            None => {
+                let open = OpenFile::new(folder)?;
+                // A full disk can cut a line, which must not take the next one with it.
+                self.line.extend(open.ends_in_a_cut_line()?.then_some(b'\n'));
+                open
+            }
+        };
+        serde_json::to_writer(&mut self.line, record)?;
+        self.line.push(b'\n');
+        open.file.write_all(&self.line)?;
+        open.state.length += self.line.len() as u64;
+        self.open = Some(open);
+        Ok(())
+    }
+}
+
+impl OpenFile {
+    fn new(folder: &Path) -> io::Result<Self> {
         let uid = nix::unistd::geteuid().as_raw();
-        let mut file = File::options()
+        let path = folder.join(format!("{uid}.jsonl"));
+        let file = File::options()
             .read(true)
             .append(true)
             .create(true)
             .mode(0o600)
             .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-            .open(folder.join(format!("{uid}.jsonl")))?;
+            .open(&path)?;
         // Every user can create files in the folder, so the name alone proves nothing.
         let found = file.metadata()?;
         if !found.is_file() || found.uid() != uid || found.nlink() != 1 {
             return Err(io::Error::other("the audit file is not a plain file of this user's"));
         }
-        let mut line = Vec::with_capacity(1024);
-        // A full disk can cut a line, which must not take the next one with it.
+        Ok(Self { folder: folder.to_owned(), path, file, state: (&found).into() })
+    }
+
+    /// Whether nobody has rotated, removed or written to the file since the last record.
+    fn is_untouched_in(&self, folder: &Path) -> bool {
+        self.folder.as_os_str() == folder
+            && self.path.symlink_metadata().is_ok_and(|found| self.state == (&found).into())
+    }
+
+    fn ends_in_a_cut_line(&self) -> io::Result<bool> {
         let mut last = [b'\n'];
-        if found.len() > 0 && file.read_at(&mut last, found.len() - 1)? == 1 && last != [b'\n'] {
-            line.push(b'\n');
+        if let Some(offset) = self.state.length.checked_sub(1) {
+            self.file.read_at(&mut last, offset)?;
         }
-        serde_json::to_writer(&mut line, self)?;
-        line.push(b'\n');
-        file.write_all(&line)
+        Ok(last != [b'\n'])
     }
 }
 
@@ -111,7 +173,7 @@ mod tests {
         Record::new(System::Slurm, "a\nb".into(), Decision::failed(Cause::Fault, "\"why\""))
     }
 
-    fn own_file(folder: &Path) -> std::path::PathBuf {
+    fn own_file(folder: &Path) -> PathBuf {
         folder.join(format!("{}.jsonl", nix::unistd::geteuid()))
     }
 
@@ -119,10 +181,33 @@ mod tests {
     fn a_record_survives_a_cut_line_before_it() {
         let (folder, record) = (tempfile::tempdir().unwrap(), record());
         std::fs::write(own_file(folder.path()), "{\"version\":1,\"id").unwrap();
-        record.append(folder.path()).unwrap();
+        Journal::default().append(folder.path(), &record).unwrap();
         let text = std::fs::read_to_string(own_file(folder.path())).unwrap();
         let read: Vec<_> = text.lines().map(|line| Record::parse(line).ok()).collect();
         assert_eq!(read, [None, Some(record)]);
+    }
+
+    #[test]
+    fn an_open_journal_follows_rotation_another_writer_and_a_new_folder() {
+        let (first, second) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let (own, rotated) = (own_file(first.path()), first.path().join("rotated"));
+        let mut journal = Journal::default();
+        let mut append = |folder: &Path| journal.append(folder, &record()).unwrap();
+        append(first.path());
+        append(first.path());
+        std::fs::rename(&own, &rotated).unwrap();
+        append(first.path());
+        File::options().append(true).open(&own).unwrap().write_all(b"{\"cut").unwrap();
+        append(first.path());
+        append(second.path());
+
+        let whole = |path: &Path| {
+            let text = std::fs::read_to_string(path).unwrap();
+            text.lines().map(|line| Record::parse(line).is_ok()).collect::<Vec<_>>()
+        };
+        assert_eq!(whole(&rotated), [true, true]);
+        assert_eq!(whole(&own), [true, false, true]);
+        assert_eq!(whole(&own_file(second.path())), [true]);
     }
 
     #[test]
@@ -130,7 +215,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let victim = folder.path().join("victim");
         std::os::unix::fs::symlink(&victim, own_file(folder.path())).unwrap();
-        assert!(record().append(folder.path()).is_err());
+        assert!(Journal::default().append(folder.path(), &record()).is_err());
         assert!(!victim.exists());
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
-use dagfit::read::log::{self, Log, Record};
+use dagfit::read::log::{Log, Record};
 use dagfit::site::UnixTime;
 use dagfit::source::open_regular;
 use dagfit::{Error, Policy};

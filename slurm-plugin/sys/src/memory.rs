@@ -96,7 +96,7 @@ impl<'a> Environment<'a> {
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
-        let entry = copy_of(format!("{name}={value}").as_bytes());
+        let entry = copy_of([name, "=", value].concat().as_bytes());
         if let Some(at) = self.position(name) {
             // SAFETY: the old entry is Slurm's, and has just left the list.
             return unsafe { free(std::mem::replace(&mut self.entries()[at], entry)) };

@@ -8,6 +8,8 @@ mod ladder;
 mod limits;
 mod selection;
 
+use std::borrow::Cow;
+
 use crate::decide::{Cause, Decision};
 use crate::policy::{Policy, Requester, Terms};
 use crate::predict::Forecast;
@@ -29,6 +31,8 @@ pub struct Setting<'a> {
     /// With the account, QOS and partitions that the job gets if it names none, where known.
     pub requester: &'a Requester,
     pub now: UnixTime,
+    /// Whether to work out the bids that change nothing.
+    pub shows_bids: bool,
 }
 
 /// A decision, and how to carry it out.
@@ -71,6 +75,7 @@ struct Case<'a> {
     policy: &'a Policy,
     site: &'a Site,
     now: UnixTime,
+    shows_bids: bool,
     who: &'a Requester,
     terms: &'a Terms,
     request: &'a SlurmRequest,
@@ -78,10 +83,10 @@ struct Case<'a> {
 }
 
 pub fn decide(setting: Setting<'_>, request: &SlurmRequest, profile: &Profile) -> Ruling {
-    let Setting { policy, site, now, .. } = setting;
+    let Setting { policy, site, now, shows_bids, .. } = setting;
     let who = &setting.requester_of(request);
     let terms = &policy.terms(who, &profile.wishes);
-    let case = Case { policy, site, now, who, terms, request, profile };
+    let case = Case { policy, site, now, shows_bids, who, terms, request, profile };
 
     let array = request.array.as_deref().map(|indices| array::throttle(case, indices));
     let veto = Decision::excused(terms, profile.tasks)
@@ -95,15 +100,19 @@ pub fn decide(setting: Setting<'_>, request: &SlurmRequest, profile: &Profile) -
     selection::refine(case, sized)
 }
 
-impl Setting<'_> {
-    pub(crate) fn requester_of(&self, request: &SlurmRequest) -> Requester {
-        let mut who = self.requester.clone();
-        who.account = request.account.clone().or(who.account);
-        who.qos = request.qos.clone().or(who.qos);
+impl<'a> Setting<'a> {
+    pub(crate) fn requester_of(&self, request: &SlurmRequest) -> Cow<'a, Requester> {
+        let mut who = Cow::Borrowed(self.requester);
+        if request.account.is_some() {
+            who.to_mut().account.clone_from(&request.account);
+        }
+        if request.qos.is_some() {
+            who.to_mut().qos.clone_from(&request.qos);
+        }
         if !request.partitions.is_empty() {
-            who.partitions.clone_from(&request.partitions);
-        } else if who.partitions.is_empty() {
-            who.partitions.extend(self.site.default_partition().map(|found| found.name.clone()));
+            who.to_mut().partitions.clone_from(&request.partitions);
+        } else if let ([], Some(default)) = (&*who.partitions, self.site.default_partition()) {
+            who.to_mut().partitions.push(default.name.clone());
         }
         who
     }

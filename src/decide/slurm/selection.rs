@@ -8,7 +8,7 @@ use crate::estimate::RuntimeSource;
 use crate::policy::Requester;
 use crate::request::layout::Layout;
 use crate::select::Job;
-use crate::select::broker::{Award, Room, Run, auction};
+use crate::select::broker::{Award, Criterion, Room, Run, auction};
 use crate::select::mold::{MAPPING_VARIABLE, Mold, Setting};
 use crate::select::urgency::{SlurmNote, Stamp};
 use crate::units::{Seconds, Slots};
@@ -73,14 +73,16 @@ impl Case<'_> {
         let is_timed =
             sized.forecast.as_ref().is_some_and(|curve| curve.source != RuntimeSource::Shape);
         let is_farm = is_timed && self.veto().is_none();
-        if !is_farm && terms.goal.is_none() && terms.deadline.is_none() {
+        let broker = &self.policy.keys().broker;
+        let is_wanted = self.shows_bids || Criterion::of(terms, broker).is_some();
+        if !is_wanted || (!is_farm && terms.goal.is_none() && terms.deadline.is_none()) {
             return sized;
         }
         let run = |room: &Room<'_>| match is_farm {
             true => self.farm_run(layout, room),
             false => self.rigid_run(layout, room),
         };
-        let auction = auction(site, &self.policy.keys().broker, terms, job, now, run);
+        let auction = auction(site, broker, terms, job, now, run);
         let ruling = match auction.outcome.as_ref().ok().filter(|award| self.moves_to(&award.venue))
         {
             Some(award) => self.moved(award, is_farm, sized.decision.baseline_seconds),

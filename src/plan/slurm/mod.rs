@@ -38,8 +38,8 @@ pub(super) fn plan(
 }
 
 fn setting(planner: &Planner) -> Setting<'_> {
-    let Planner { policy, site, requester, now, .. } = planner;
-    Setting { policy, site, requester, now: *now }
+    let Planner { policy, site, requester, now, shows_bids, .. } = planner;
+    Setting { policy, site, requester, now: *now, shows_bids: *shows_bids }
 }
 
 /// All that slurmctld needs to know of a submission. `live` adds to the site description.

@@ -126,8 +126,8 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
         .encode(seal);
 
     let mut accepted = 0;
-    for (colon, _) in real.match_indices(':') {
-        let (before, rest) = real.split_at(colon + 1);
+    for (mark, _) in real.match_indices([':', '[', ',']) {
+        let (before, rest) = real.split_at(mark + 1);
         let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         for number in ["0", "1", "3", "-1", "4294967295", "1e308", "-1e308", "null"] {
             let forged = format!("{before}{number}{after}");

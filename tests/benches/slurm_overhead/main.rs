@@ -23,18 +23,28 @@ function slurm_job_submit(job, partitions, uid)
     end
     job.admin_comment = string.format("rewrote nodes=%d->3", nodes)
     slurm.log_user("3 nodes in place of %d", nodes)
+    --RECORD
     return slurm.SUCCESS
 end
 function slurm_job_modify() return slurm.SUCCESS end
 "#;
 
+/// Keeps a record as long as dagfit's, in the cheapest way that Lua can.
+const RECORD: &str = r#"
+    records = records or io.open(job.work_dir .. "/records", "a")
+    padding = padding or string.rep("x", 620)
+    records:write(string.format("%d %d %s %s %s\n", os.time(), uid, job.name, job.work_dir, padding))
+    records:flush()
+"#;
+
 fn main() {
-    job_submit();
+    job_submit("Lua making the same edit", SAME_EDIT);
+    job_submit("Lua that also keeps a record", &SAME_EDIT.replace("--RECORD", RECORD));
     sbatch();
 }
 
-fn job_submit() {
-    let cluster = Cluster::builder().policy(ENFORCE).job_submit_lua(SAME_EDIT).queue_only().start();
+fn job_submit(yardstick: &str, script: &str) {
+    let cluster = Cluster::builder().policy(ENFORCE).job_submit_lua(script).queue_only().start();
     install_stopwatch(&cluster);
     let user = cluster.user();
     let seconds = [600.0, 150.0, 150.0, 150.0, 150.0, 150.0, 150.0, 150.0];
@@ -46,7 +56,7 @@ fn job_submit() {
     let times = cluster.read("times");
     let rows: Vec<Vec<&str>> = times.lines().map(|line| line.split(' ').collect()).collect();
     assert!(rows.iter().all(|row| row[3] == "3"), "both plugins must make the edit");
-    println!("job_submit on a profiled job, in microseconds (median, 99th percentile)");
+    println!("job_submit beside {yardstick}, in microseconds (median, 99th percentile)");
     for (label, is_first) in [("back to back", false), ("first call of a request", true)] {
         let of = |plugin: &str| {
             let own = rows.iter().filter(|row| row[0] == plugin && (row[1] == "0") == is_first);

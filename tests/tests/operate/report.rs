@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 
 use dagfit::decide::{Cause, Decision};
 use dagfit::policy::Mode;
-use dagfit::wire::audit::{Record, System};
+use dagfit::wire::audit::{Journal, Record, System};
 use dagfit::{Seconds, Slots};
 use dagfit_tests::artefacts::dagfit;
 use tempfile::TempDir;
@@ -31,7 +31,7 @@ fn site() -> TempDir {
     let mut old = shrunk(Mode::Enforce);
     old.time.0 -= 40 * 86_400;
     for record in [old, shrunk(Mode::Enforce), shrunk(Mode::Enforce), shrunk(Mode::Observe), left] {
-        record.append(folder.path()).unwrap();
+        Journal::default().append(folder.path(), &record).unwrap();
     }
     folder
 }
