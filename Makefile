@@ -66,8 +66,7 @@ bench-live: setup
 	$(if $(CORPUS),,$(error set CORPUS to a folder that holds wfformat/))
 	$(MAKE) all
 	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench slurm_live -- "$(abspath $(CORPUS))"
-	$(CARGO) build --locked --workspace
-	$(AS_ROOT) $(CARGO) run --locked -p dagfit-tests --example bench_live_htcondor -- "$(abspath $(CORPUS))"
+	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench htcondor_live -- "$(abspath $(CORPUS))"
 
 header:
 	DAGFIT_WRITE_HEADER=1 $(CARGO) test --workspace --test c_abi the_header

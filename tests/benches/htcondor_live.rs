@@ -1,8 +1,8 @@
-//! Measures what users get on HTCondor: `bench_live_htcondor CORPUS [WORD...]`, as root.
+//! Real workflows as sleep jobs on live HTCondor pools with stock timers, with dagfit off and on.
 //!
-//! Real workflows run as sleep jobs on pools with stock timers. Every arm has a pool to itself, and
-//! 18 run side by side, which takes about 20 minutes. Prints a Markdown table. Words such as
-//! `25.x equal` keep only the rows that hold them all.
+//! As root: `make && cargo bench -p dagfit-tests --bench htcondor_live -- CORPUS [WORD...]`.
+//! Every arm has a pool to itself, and 18 run side by side, which takes about 25 minutes. Words
+//! such as `25.x equal` keep only the rows that hold them all.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -50,8 +50,9 @@ struct Measured {
 }
 
 fn main() {
-    let corpus =
-        PathBuf::from(std::env::args_os().nth(1).expect("usage: bench_live_htcondor CORPUS"));
+    let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
+    let corpus = PathBuf::from(arguments.next().expect("usage: htcondor_live CORPUS [WORD...]"));
+    let words: Vec<_> = arguments.collect();
     let dags = WORKFLOWS.map(|file| as_dag(&corpus.join("wfformat").join(file)));
     println!(
         "| HTCondor | Workflow | Machines | Arm | Cap | Peak | Claimed slot-s | Makespan s | Against off | Predicted s | Error |"
@@ -66,7 +67,7 @@ fn main() {
             }
         }
     }
-    cases.retain(|(label, ..)| std::env::args().skip(2).all(|word| label.contains(&word)));
+    cases.retain(|(label, ..)| words.iter().all(|word| label.contains(word)));
     let cases = Mutex::new(cases.into_iter());
     let next = || cases.lock().unwrap().next();
     std::thread::scope(|scope| {
