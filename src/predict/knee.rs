@@ -35,12 +35,12 @@ pub(super) fn search(
     // Passes in a row if positive, and failures if negative.
     let mut streak = 0i32;
     for trial in 1.. {
-        let close = ((f64::from(bad) * trials.resolution()) as u32).max(1);
-        // The top itself is still to be tried while nothing has passed.
-        if good - bad.min(good) <= if good < beyond { close } else { 1 } || trials.exhausted() {
+        // While nothing has passed, the top itself is still to be tried.
+        let close = if good < beyond { trials.resolution(good) } else { 1 };
+        if bad + close >= good || trials.exhausted() {
             break;
         }
-        let steps = next.min(good.saturating_sub(close)).max(bad + close).min(good - 1);
+        let steps = next.min(good - close).max(bad + trials.resolution(bad)).min(good - 1);
         if passes(trials.at(steps).as_ref()) {
             (good, streak) = (steps, streak.max(0) + 1);
         } else {

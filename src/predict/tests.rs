@@ -126,7 +126,7 @@ fn a_costly_search_ends_within_a_hundredth_of_a_size_that_is_too_slow() {
     let knee = knee(&forecast);
     let below = forecast.points.iter().rfind(|point| point.slots < knee).unwrap().slots;
     assert!(time(knee) <= 1.02 * time(Slots(800)) && time(below) > 1.02 * time(Slots(800)));
-    assert!((2..=below.0 / 100).contains(&(knee.0 - below.0)), "{below} and {knee}");
+    assert!((2..=knee.0 / 100).contains(&(knee.0 - below.0)), "{below} and {knee}");
 }
 
 proptest! {

@@ -13,9 +13,9 @@ use crate::workflow::Workflow;
 const EVENT_BUDGET: u64 = 100_000_000;
 
 /// Once this many events are spent, a search no longer looks for the last slots. At such sizes the
-/// curve is rougher than [`COARSE_SHARE`] anyway.
+/// curve is rougher than one part in [`COARSE_PARTS`] anyway.
 const EXACT_EVENTS: u64 = 1_000_000;
-const COARSE_SHARE: f64 = 0.01;
+const COARSE_PARTS: u32 = 100;
 
 /// Whether a job is ready just before a negotiation or just after is luck, and no count may rest
 /// on it. So certain runtimes are run several times, each with a cycle of another length.
@@ -111,9 +111,9 @@ impl<'a> Trials<'a> {
         self.events > EVENT_BUDGET
     }
 
-    /// How far above the knee a search may stop, as a share of it.
-    pub fn resolution(&self) -> f64 {
-        if self.events > EXACT_EVENTS { COARSE_SHARE } else { 0.0 }
+    /// The least difference between sizes near `steps` that is still worth a trial.
+    pub fn resolution(&self, steps: u32) -> u32 {
+        if self.events > EXACT_EVENTS { (steps / COARSE_PARTS).max(1) } else { 1 }
     }
 
     /// The sizes tried so far, in steps, from the smallest up.

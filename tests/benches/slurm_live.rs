@@ -17,6 +17,8 @@ use dagfit_tests::slurm::{Cluster, Job, User};
 const MOST_NODES: u32 = 96;
 /// All nodes share this machine's cores, so one job's workers start before the next job comes.
 const LAUNCH_PER_NODE: Duration = Duration::from_millis(60);
+/// Lets the steps of one round wind down before the next starts.
+const SETTLE: Duration = Duration::from_secs(5);
 /// Every workflow's runtimes are scaled so that its critical path takes this long at speed 1.
 const CRITICAL_PATH_SECONDS: f64 = 60.0;
 
@@ -74,13 +76,15 @@ fn measure(shapes: &[&Shape], repeats: u32) {
     // With a CPU for each workflow on every node, all run side by side and none waits.
     let builder = Cluster::builder().nodes_per_class(per_class).cpus_per_node(shapes.len() as u32);
     let cluster = builder.start();
-    let columns = "Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Node-seconds";
-    println!("| {columns} | Predicted | Error |\n|{}", "---|".repeat(9));
+    let columns =
+        "Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Spread | Node-seconds";
+    println!("| {columns} | Predicted | Error |\n|{}", "---|".repeat(10));
     for (machines, speeds) in MACHINES {
         let mut rounds = [Vec::new(), Vec::new()];
         for _ in 0..repeats {
             for (mode, rounds) in ["observe", "enforce"].into_iter().zip(&mut rounds) {
                 cluster.set_policy(&policy(mode, speeds, per_class));
+                thread::sleep(SETTLE);
                 let jobs: Vec<_> =
                     shapes.iter().map(|shape| shape.submit(&cluster, speeds)).collect();
                 rounds.push(jobs.iter().map(|(user, job)| Run::of(user, job)).collect());
@@ -101,20 +105,24 @@ fn policy(mode: &str, speeds: [f64; 3], per_class: u32) -> String {
 
 fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
     let percent = |value: f64, of: f64| format!("{:+.1}%", (value / of - 1.0) * 100.0);
-    let mut totals = [0.0; 2];
+    let (mut totals, mut log_ratios) = ([0.0; 2], 0.0);
     for (index, shape) in shapes.iter().enumerate() {
+        let mut spread = 1f64;
         let [off, on] = rounds.each_ref().map(|rounds| {
             let mut runs: Vec<_> = rounds.iter().map(|round| round[index]).collect();
             runs.sort_by(|a, b| a.makespan.total_cmp(&b.makespan));
+            spread = spread.max(runs[runs.len() - 1].makespan / runs[0].makespan);
             runs[runs.len() / 2]
         });
         let costs = [off, on].map(|run| f64::from(run.nodes) * run.makespan);
         totals = [totals[0] + costs[0], totals[1] + costs[1]];
+        log_ratios += (costs[1] / costs[0]).ln();
         let cells = [
             format!("{} → {}", off.nodes, on.nodes),
             format!("{} → {}", off.peak, on.peak),
             format!("{:.1} → {:.1}", off.makespan, on.makespan),
             percent(on.makespan, off.makespan),
+            format!("{:.1}%", (spread - 1.0) * 100.0),
             format!("{:.0} → {:.0}", costs[0], costs[1]),
             format!("{:.1}", on.predicted),
             percent(on.predicted, on.makespan),
@@ -122,7 +130,9 @@ fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
         println!("| {machines} | {} | {} |", shape.name, cells.join(" | "));
     }
     let [off, on] = totals;
-    println!("| {machines} | all | | | | | {off:.0} → {on:.0} ({}) | | |", percent(on, off));
+    println!("| {machines} | sum | | | | | | {off:.0} → {on:.0} ({}) | | |", percent(on, off));
+    let typical = percent((log_ratios / shapes.len() as f64).exp(), 1.0);
+    println!("| {machines} | geometric mean | | | | | | {typical} | | |");
 }
 
 impl Shape {
