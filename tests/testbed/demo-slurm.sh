@@ -14,7 +14,7 @@ echo "optional $plugins/spank_dagfit.so" >"$dir/plugstack.conf"
 
 echo "== Slurm: starting 24 nodes on loopback"
 EXTRA_CONF=JobSubmitPlugins=dagfit "$here/slurm-cluster.sh" start "$dir" >/dev/null
-export SLURM_CONF=$dir/slurm.conf
+export SLURM_CONF=$dir/slurm.conf LD_PRELOAD=$dir/loopback.so
 
 # submit MODE: runs the example to its end under that mode.
 submit() {

@@ -55,6 +55,9 @@ impl<'a> User<'a> {
         let mut command = self.cluster.command(program);
         command.uid(self.uid).gid(self.gid).current_dir(&self.home);
         command.env("HOME", &self.home).env("USER", self.name).env("SHELL", "/bin/bash");
+        let loopback = Some(self.cluster.path("loopback.so")).filter(|library| library.exists());
+        command.envs(loopback.map(|library| ("LD_PRELOAD", library)));
+        command.envs(["btl", "oob"].map(|part| (format!("OMPI_MCA_{part}_tcp_if_include"), "lo")));
         command
     }
 

@@ -22,6 +22,15 @@ fn assert_runs_shrunk(user: &User<'_>, tasks: &[&str]) {
 }
 
 #[test]
+fn a_runner_that_would_listen_everywhere_stays_on_loopback() {
+    let user = RUNNING.user();
+    let listen = "perl -MIO::Socket -e 'print IO::Socket::INET->new(Listen => 5)->sockhost'";
+    let job = user.sbatch(&["--wrap", listen]);
+    job.complete();
+    assert_eq!(job.output(), "127.0.0.1");
+}
+
+#[test]
 fn gnu_parallel_runs_each_task_once() {
     let user = user_with("parallel -j \"$SLURM_NTASKS\" srun --exact -N1 -n1 ./fit ::: {1..6}");
     assert_runs_shrunk(&user, &SIX);
