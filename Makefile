@@ -18,7 +18,7 @@ export DAGFIT_TESTBED ?= /var/cache/dagfit-testbed
 # The live tests act as several users, and so need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)" "HOME=$(HOME)")
 
-.PHONY: all install package setup lint test test-more demo bench bench-live header
+.PHONY: all install package setup lint test test-more demo benches bench bench-live header
 
 all:
 	$(CARGO) build --release --locked --workspace
@@ -55,16 +55,19 @@ demo: setup
 	$(MAKE) all
 	$(AS_ROOT) tests/testbed/demo.sh "$(BUILT)"
 
-bench: setup
-	$(MAKE) all
+# In one go, since apart they would need different features and rebuild each other.
+benches: setup
+	$(CARGO) build --release --locked --workspace --lib --bins \
+	    $(addprefix --bench ,heuristics slurm_overhead slurm_live htcondor_live)
+
+bench: benches
 	benches/sizing.sh "$(BUILT)/dagfit"
 	benches/learning.sh "$(BUILT)/dagfit"
 	$(CARGO) bench --locked --workspace --bench heuristics
 	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench slurm_overhead
 
-bench-live: setup
+bench-live: benches
 	$(if $(CORPUS),,$(error set CORPUS to a folder that holds wfformat/))
-	$(MAKE) all
 	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench slurm_live -- "$(abspath $(CORPUS))"
 	$(AS_ROOT) $(CARGO) bench --locked --workspace --bench htcondor_live -- "$(abspath $(CORPUS))"
 
