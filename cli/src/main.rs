@@ -70,7 +70,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("dagfit: {}", output::printable(format_args!("{error:#}")));
+            output::complain(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
     }

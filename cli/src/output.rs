@@ -13,7 +13,12 @@ pub fn json(answer: &impl Serialize) -> anyhow::Result<()> {
 }
 
 pub fn warn(warning: impl Display) {
-    _ = writeln!(io::stderr(), "dagfit: warning: {}", printable(warning));
+    complain(format_args!("warning: {warning}"));
+}
+
+/// Unlike `eprintln!`, this does not panic when the reader has left.
+pub fn complain(complaint: impl Display) {
+    _ = writeln!(io::stderr(), "dagfit: {}", printable(complaint));
 }
 
 /// Text from a user's file, with nothing in it that a terminal would obey.

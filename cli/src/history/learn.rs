@@ -87,9 +87,9 @@ impl Args {
                 published.passed_over.len()
             ));
         }
-        self.print(&Tally { snapshots: published.snapshots, ..learner.tally })?;
+        let printed = self.print(&Tally { snapshots: published.snapshots, ..learner.tally });
         ensure!(faults_in_files == 0, "some input could not be read; all the rest was learned");
-        asked
+        asked.and(printed)
     }
 
     fn ask(&self, learner: &mut Learner) -> anyhow::Result<()> {

@@ -121,3 +121,17 @@ fn a_closed_pipe_ends_the_command_quietly() {
     let output = plan.output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
+
+#[test]
+fn a_closed_pipe_leaves_a_failure_a_failure() {
+    let folder = tempfile::tempdir().unwrap();
+    let broken = folder.path().join("broken.toml");
+    std::fs::write(&broken, "mode = ").unwrap();
+    for command in [&["doctor", "--policy"][..], &["inspect"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut run = dagfit();
+        run.args(command).arg(&broken).stdout(writer.try_clone().unwrap()).stderr(writer);
+        assert_eq!(run.status().unwrap().code(), Some(1), "{command:?}");
+    }
+}

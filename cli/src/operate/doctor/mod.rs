@@ -63,13 +63,18 @@ impl Args {
             findings.push(note("neither Slurm nor HTCondor was found", fix));
         }
         let problems = findings.iter().filter(|finding| finding.level == Level::Problem).count();
-        if self.json {
-            output::json(&serde_json::json!({ "problems": problems, "findings": findings }))?;
-        } else {
-            findings.iter().try_for_each(|finding| finding.print(&mut io::stdout().lock()))?;
-        }
+        let printed = match self.json {
+            true => {
+                output::json(&serde_json::json!({ "problems": problems, "findings": findings }))
+            }
+            false => {
+                let out = &mut io::stdout().lock();
+                findings.iter().try_for_each(|finding| finding.print(out)).map_err(Into::into)
+            }
+        };
+        // First, so that a reader who leaves early cannot turn problems into a success.
         ensure!(problems == 0, "problems found: {problems}");
-        Ok(())
+        printed
     }
 }
 
