@@ -1,9 +1,9 @@
 //! Real workflow shapes as sleep jobs under Makeflow on a live Slurm, with dagfit off and on.
 //!
-//! As root: `make && cargo bench -p dagfit-tests --bench slurm_live -- CORPUS [REPEATS [SET]]`.
+//! As root: `make && cargo bench -p dagfit-tests --bench slurm_live -- CORPUS [REPEATS [WORD...]]`.
 //! CORPUS holds WfCommons' instances in `wfformat/APPLICATION/`. The sets are `narrowest` and
 //! `widest`: that instance of each application, among those that the test bed can hold. Each job
-//! asks for its width in nodes.
+//! asks for its width in nodes. Words such as `widest mixed` keep only those runs.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ fn main() {
     let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
     let corpus = PathBuf::from(arguments.next().expect("usage: slurm_live CORPUS [REPEATS]"));
     let repeats = arguments.next().map_or(3, |count| count.parse().expect("REPEATS is a count"));
-    let only = arguments.next();
+    let words: Vec<_> = arguments.collect();
     let applications = files_in(&corpus.join("wfformat"))
         .into_iter()
         .filter(|folder| folder.is_dir() && !folder.ends_with("helloworld"));
@@ -57,9 +57,11 @@ fn main() {
     for (set, shapes) in
         [("narrowest", narrowest.collect::<Vec<_>>()), ("widest", widest.collect())]
     {
-        if only.as_ref().is_none_or(|only| only == set) {
+        let mut pools = MACHINES.to_vec();
+        pools.retain(|(machines, _)| words.iter().all(|word| word == set || word == machines));
+        if !pools.is_empty() {
             println!("\nThe {set} instances:\n");
-            measure(&shapes, repeats);
+            measure(&shapes, &pools, repeats);
         }
     }
 }
@@ -71,7 +73,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn measure(shapes: &[&Shape], repeats: u32) {
+fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) {
     let per_class = shapes.iter().map(|shape| shape.width.div_ceil(3)).max().unwrap_or(1);
     // With a CPU for each workflow on every node, all run side by side and none waits.
     let builder = Cluster::builder().nodes_per_class(per_class).cpus_per_node(shapes.len() as u32);
@@ -79,7 +81,7 @@ fn measure(shapes: &[&Shape], repeats: u32) {
     let columns =
         "Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Spread | Node-seconds";
     println!("| {columns} | Predicted | Error |\n|{}", "---|".repeat(10));
-    for (machines, speeds) in MACHINES {
+    for &(machines, speeds) in pools {
         let mut rounds = [Vec::new(), Vec::new()];
         for _ in 0..repeats {
             for (mode, rounds) in ["observe", "enforce"].into_iter().zip(&mut rounds) {

@@ -5,6 +5,8 @@
 //!
 //! Keys: `speed_floor` and `[slurm] constraint`.
 
+use std::cmp::Ordering;
+
 use super::fit::{Fit, Offer, slowest};
 use super::{Case, Constraint};
 use crate::decide::{Cause, Choice};
@@ -25,7 +27,11 @@ pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Res
     if is_placed || is_tight || ladder.steering() == Steering::None {
         return Ok(bottom);
     }
-    Ok(ladder.floors().into_iter().find_map(|share| ladder.rung(share)).unwrap_or(bottom))
+    let steered = ladder.floors().into_iter().find_map(|share| ladder.rung(share));
+    Ok(steered.unwrap_or_else(|| Fit {
+        choice: ladder.keeping_fast_nodes(&bottom).unwrap_or(bottom.choice),
+        ..bottom
+    }))
 }
 
 struct Ladder<'a> {
@@ -87,12 +93,8 @@ impl Ladder<'_> {
     fn fewer(&self, fit: &Fit, floor: &Floor<'_>, above: &[Offer<'_>]) -> Option<Choice> {
         let (case, terms) = (self.case, self.case.terms);
         let bounds = case.bounds(&self.layout, self.partitions, above, floor.speed);
-        let gain = floor.speed / self.mean_of_fastest(self.nodes_for(self.layout.tasks))?;
-        let against_baseline = |point: &Point| Point {
-            slowdown: (1.0 + point.slowdown) / gain - 1.0,
-            bad_slowdown: (1.0 + point.bad_slowdown) / gain - 1.0,
-            ..*point
-        };
+        let best = self.mean_speed(self.nodes_for(self.layout.tasks), |a, b| b.total_cmp(a))?;
+        let against_baseline = |point| on_faster_nodes(point, floor.speed / best);
         let trained = case.profile.curves.first().and_then(|curve| curve.fewer_before_slower);
         let is_quick = |point: &Point| match trained.filter(|_| terms.predictor == Predictor::Model)
         {
@@ -115,15 +117,49 @@ impl Ladder<'_> {
         Some(Choice { point, cause: Cause::Slowdown, why: why.into() })
     }
 
-    /// The mean speed of the `nodes` fastest nodes on offer.
-    fn mean_of_fastest(&self, nodes: Slots) -> Option<f64> {
+    /// A job that is too large to keep off the slow nodes loses its fastest ones when it shrinks,
+    /// if Slurm hands out the slow ones first. This is the least size that is within the slowdown
+    /// even then, or `None` if `fit` stands.
+    fn keeping_fast_nodes(&self, fit: &Fit) -> Option<Choice> {
+        let (case, chosen) = (self.case, fit.choice.point);
+        let faster = self.offers.iter().filter(|offer| offer.speed > slowest(self.offers));
+        let faster = faster.fold(0, |nodes, offer| offer.nodes.0.saturating_add(nodes));
+        let is_uneven = !self.floors().is_empty() && !case.site.is_stale(case.now);
+        let needs_slow_nodes = is_uneven && self.nodes_for(chosen.slots).0 > faster;
+        if !needs_slow_nodes || fit.choice.cause != Cause::Slowdown {
+            return None;
+        }
+        let speed = |size| self.mean_speed(self.nodes_for(size), f64::total_cmp);
+        let asked = speed(self.layout.tasks)?;
+        let holds = |point: &&Point| {
+            let on_slowest = speed(point.slots).map(|speed| on_faster_nodes(point, speed / asked));
+            point.slots >= chosen.slots
+                && point.bad_seconds <= chosen.bad_seconds
+                && on_slowest.is_some_and(|point| point.within(case.terms.tolerance))
+        };
+        let point = *fit.forecast.curve().find(holds).unwrap_or(&fit.forecast.baseline);
+        let why = "since with fewer the job could lose its fastest nodes";
+        (point != chosen).then(|| Choice { point, cause: Cause::Slowdown, why: why.into() })
+    }
+
+    /// The mean speed of the first `nodes` on offer, when they are sorted by speed in `order`.
+    fn mean_speed(&self, nodes: Slots, order: fn(&f64, &f64) -> Ordering) -> Option<f64> {
         let mut offers = self.offers.to_vec();
-        offers.sort_by(|a, b| b.speed.total_cmp(&a.speed));
+        offers.sort_by(|a, b| order(&a.speed, &b.speed));
         let (mut wanted, mut sum) = (nodes.0, 0.0);
         for offer in offers {
             let taken = wanted.min(offer.nodes.0);
             (wanted, sum) = (wanted - taken, sum + f64::from(taken) * offer.speed);
         }
         (wanted == 0).then(|| sum / f64::from(nodes.0))
+    }
+}
+
+/// The slowdowns of `point` on nodes that are `gain` times as fast as the baseline's.
+fn on_faster_nodes(point: &Point, gain: f64) -> Point {
+    Point {
+        slowdown: (1.0 + point.slowdown) / gain - 1.0,
+        bad_slowdown: (1.0 + point.bad_slowdown) / gain - 1.0,
+        ..*point
     }
 }

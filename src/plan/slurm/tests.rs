@@ -40,6 +40,19 @@ fn makespan(workflow: &Workflow, seconds: &[f64], slots: Slots) -> f64 {
 }
 
 #[test]
+fn a_farm_that_needs_slow_nodes_is_not_shrunk_off_its_fast_ones() {
+    let slots = |slow_nodes: u32| {
+        let policy = format!(
+            "class = [{{ name = 'slow', feature = 'slow', nodes = {slow_nodes}, speed = 1 }},
+                      {{ name = 'fast', feature = 'fast', nodes = 4, speed = 2 }}]"
+        );
+        let tasks = workflow(&[60.0; 6], &[]);
+        decided(&policy, &farm(&tasks, &on_nodes(10), Packing::OnePerTask)).slots
+    };
+    assert_eq!((slots(6), slots(10)), (Some(Slots(10)), Some(Slots(6))));
+}
+
+#[test]
 fn the_master_rank_is_counted() {
     let case = "tests/cases/sbatch-shrink-hits-time-limit/job.sh";
     let decision = planner("").plan(case).unwrap();
