@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use dagfit::wire::audit::Record;
+
 /// The root of the checkout.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ lies in the repository")
@@ -44,4 +46,10 @@ pub fn stdout_of(command: &mut Command) -> String {
 pub fn json(arguments: &[&dyn AsRef<OsStr>]) -> serde_json::Value {
     let printed = stdout_of(dagfit().args(arguments).arg("--json"));
     serde_json::from_str(&printed).expect("--json prints one object")
+}
+
+/// The records in an audit file, without a last one that is still being written.
+pub fn records_in(audit: &str) -> Vec<Record> {
+    let whole = audit.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    whole.map(|line| Record::parse(line).unwrap()).collect()
 }

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use dagfit::wire::audit::Record;
 
 use super::{Ad, User, Version, wait_for};
-use crate::artefacts::{built, repository, stdout_of};
+use crate::artefacts::{built, records_in, repository, stdout_of};
 
 /// The negotiator counts a limit's use from the slots' ads. One that returns before those of its
 /// last matches have arrived goes over the limit, as it can in cycles of one second.
@@ -162,8 +162,7 @@ impl Pool {
     /// The audit records of all users.
     pub fn audit(&self) -> Vec<Record> {
         let files = fs::read_dir(self.path("audit")).unwrap().map(|file| file.unwrap().path());
-        let text: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
-        text.lines().map(|line| Record::parse(line).unwrap()).collect()
+        files.flat_map(|file| records_in(&fs::read_to_string(file).unwrap())).collect()
     }
 
     /// Installs what `dagfit config htcondor` prints for the present policy.

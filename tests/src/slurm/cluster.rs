@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use dagfit::wire::audit::Record;
 
 use super::User;
-use crate::artefacts::{built, repository, stdout_of};
+use crate::artefacts::{built, records_in, repository, stdout_of};
 
 /// What a cluster is started with. By default: both plugins, no policy file, 8 nodes a class.
 #[must_use]
@@ -162,7 +162,7 @@ impl Cluster {
 
     /// Every decision that slurmctld has recorded in `audit/`.
     pub fn audit(&self) -> Vec<Record> {
-        self.read("audit/0.jsonl").lines().map(|line| Record::parse(line).unwrap()).collect()
+        records_in(&self.read("audit/0.jsonl"))
     }
 
     pub fn controller_log(&self) -> String {
