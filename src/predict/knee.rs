@@ -37,10 +37,11 @@ pub(super) fn search(
     for trial in 1.. {
         // While nothing has passed, the top itself is still to be tried.
         let close = if good < beyond { trials.resolution(good) } else { 1 };
-        if bad + close >= good || trials.exhausted() {
+        if bad.saturating_add(close) >= good || trials.exhausted() {
             break;
         }
-        let steps = next.min(good - close).max(bad + trials.resolution(bad)).min(good - 1);
+        let steps =
+            next.min(good - close).max(bad.saturating_add(trials.resolution(bad))).min(good - 1);
         if passes(trials.at(steps).as_ref()) {
             (good, streak) = (steps, streak.max(0) + 1);
         } else {

@@ -134,7 +134,8 @@ fn run_scenarios(
     let cycle = setup.dispatcher.cycle;
     let affordable = CYCLE_LENGTH_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
     let repeats = match runtimes.scenarios.len() {
-        0 if cycle > Seconds::ZERO => affordable.clamp(1, MAX_CYCLE_LENGTHS),
+        // An odd number has about as many longer cycles as shorter ones.
+        0 if cycle > Seconds::ZERO => affordable.min(MAX_CYCLE_LENGTHS).saturating_sub(1) | 1,
         0 => 1,
         _ => 0,
     };

@@ -63,7 +63,7 @@ impl Macros {
         match &self.text.as_bytes()[value.clone()] {
             [b'$', b'(', .., b')'] => {
                 let key = self.find_stored(value.start + 2..value.end - 1)?;
-                let named = self.written(key).ok()??;
+                let named = self.written(key).ok()?.filter(|at| at.len() <= MAX_EXPANSION_BYTES)?;
                 is_plain(&self.text.as_bytes()[named.clone()]).then_some(named)
             }
             text => is_plain(text).then_some(value),
@@ -229,6 +229,8 @@ mod tests {
     #[test]
     fn loops_and_bombs_are_refused() {
         assert_eq!(expanded(&[("a", "$(b)"), ("b", "$(a)")], "$(a)"), Err(Gap::TooLarge));
+        let huge = "x".repeat(MAX_EXPANSION_BYTES + 1);
+        assert_eq!(expanded(&[("a", &huge)], "$(a)"), Err(Gap::TooLarge));
         let doubling = |n| (format!("m{n}"), format!("$(m{0})$(m{0})", n + 1));
         let silent: Vec<_> = (0..40).map(doubling).collect();
         let silent: Vec<_> = silent.iter().map(|(name, value)| (&**name, &**value)).collect();
