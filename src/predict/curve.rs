@@ -18,7 +18,7 @@ pub struct Point {
     pub bad_slowdown: f64,
 }
 
-/// As a bare list, which slurmctld reads in half the time.
+/// As a bare list, so that slurmctld has no keys to read.
 impl Serialize for Point {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { slots, seconds, bad_seconds, slowdown, bad_slowdown } = self;

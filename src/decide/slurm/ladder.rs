@@ -27,7 +27,11 @@ pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Res
     if is_placed || is_tight || ladder.steering() == Steering::None {
         return Ok(bottom);
     }
-    let steered = ladder.floors().into_iter().find_map(|share| ladder.rung(share));
+    let floors = ladder.floors();
+    if floors.is_empty() {
+        return Ok(bottom);
+    }
+    let steered = floors.into_iter().find_map(|share| ladder.rung(share));
     Ok(steered.unwrap_or_else(|| Fit {
         choice: ladder.keeping_fast_nodes(&bottom).unwrap_or(bottom.choice),
         ..bottom
@@ -122,11 +126,12 @@ impl Ladder<'_> {
     /// even then, or `None` if `fit` stands.
     fn keeping_fast_nodes(&self, fit: &Fit) -> Option<Choice> {
         let (case, chosen) = (self.case, fit.choice.point);
-        let faster = self.offers.iter().filter(|offer| offer.speed > slowest(self.offers));
+        let least_speed = slowest(self.offers);
+        let faster = self.offers.iter().filter(|offer| offer.speed > least_speed);
         let faster = faster.fold(0, |nodes, offer| offer.nodes.0.saturating_add(nodes));
-        let is_uneven = !self.floors().is_empty() && !case.site.is_stale(case.now);
-        let needs_slow_nodes = is_uneven && self.nodes_for(chosen.slots).0 > faster;
-        if !needs_slow_nodes || fit.choice.cause != Cause::Slowdown {
+        let needs_slow_nodes = self.nodes_for(chosen.slots).0 > faster;
+        if !needs_slow_nodes || fit.choice.cause != Cause::Slowdown || case.site.is_stale(case.now)
+        {
             return None;
         }
         let speed = |size| self.mean_speed(self.nodes_for(size), f64::total_cmp);

@@ -153,13 +153,17 @@ impl Macros {
     /// Like [`Macros::key`], but a name that nothing has set takes no room.
     pub(super) fn find(&mut self, name: &str) -> Option<Key> {
         spell(name, &mut self.scratch);
-        self.names.find(&self.scratch).map(|id| self.keys[id as usize])
+        self.find_spelt()
     }
 
     /// Like [`Macros::find`], for a name of letters, digits and `_` that lies in `text`.
     pub(super) fn find_stored(&mut self, name: Range<usize>) -> Option<Key> {
         let is_simple = |name: &&str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         spell(Some(&self.text[name]).filter(is_simple)?, &mut self.scratch);
+        self.find_spelt()
+    }
+
+    fn find_spelt(&self) -> Option<Key> {
         self.names.find(&self.scratch).map(|id| self.keys[id as usize])
     }
 

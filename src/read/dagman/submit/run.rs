@@ -231,10 +231,11 @@ impl Submitter {
             keys.push(Key::ITEM);
         }
         let (end, kept) = (self.queued + queue.jobs(), self.macros.text.len());
-        let mut queue_item = |row: usize, item: &str| {
+        let bare = queue.items.is_none().then_some((0, ""));
+        for (row, item) in queue.items.iter().flat_map(|items| items.iter()).chain(bare) {
             for step in 0..queue.count {
                 if self.queued == end {
-                    break;
+                    return Ok(());
                 }
                 self.macros.text.truncate(kept);
                 for (&key, field) in keys.iter().zip(fields(item, keys.len())) {
@@ -242,12 +243,8 @@ impl Submitter {
                 }
                 self.job([self.queued, row as u64, step], end, context)?;
             }
-            Ok(())
-        };
-        match &queue.items {
-            Some(items) => items.iter().try_for_each(|(row, item)| queue_item(row, item)),
-            None => queue_item(0, ""),
         }
+        Ok(())
     }
 
     /// Queues the job with this process, row and step, and up to `end` all that must be like it.
