@@ -103,7 +103,7 @@ pub fn open_regular(path: &Path) -> std::io::Result<(File, Metadata)> {
     }
 }
 
-fn read_regular_file(path: &Path) -> std::io::Result<Vec<u8>> {
+pub(crate) fn read_regular_file(path: &Path) -> std::io::Result<Vec<u8>> {
     let (file, metadata) = open_regular(path)?;
     if metadata.len() > MAX_FILE_BYTES {
         let (size, limit) = (Bytes(metadata.len()), Bytes(MAX_FILE_BYTES));

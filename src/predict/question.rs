@@ -1,7 +1,7 @@
 //! What a batch system wants to know about a workflow.
 
 use crate::policy::Terms;
-use crate::schedule::dispatch::Setup;
+use crate::schedule::dispatch::{Setup, Turn};
 use crate::units::{Seconds, Slots};
 
 /// What the user would get without dagfit.
@@ -20,6 +20,8 @@ pub struct Question<'a> {
     pub baseline: Baseline,
     /// The machines and the dispatcher that a size would get.
     pub setup: &'a dyn Fn(Slots) -> Setup,
+    /// The orders that the dispatcher may have. A size is as slow as under the worst of them.
+    pub turns: &'a [Turn],
     /// Sizes are multiples of this, such as the tasks on one node.
     pub step: Slots,
     /// A priority for each vertex that could be imposed, or `None` if the order is not ours to set.
@@ -43,6 +45,7 @@ impl<'a> Question<'a> {
         Self {
             baseline,
             setup,
+            turns: &[Turn::FirstCome],
             step: Slots(1),
             priorities: None,
             terms,

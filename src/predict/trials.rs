@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Baseline, Point, Question};
 use crate::estimate::{RuntimeSource, Runtimes};
-use crate::schedule::dispatch::{Order, Outcome, Setup, simulate};
+use crate::schedule::dispatch::{Order, Outcome, Setup, Turn, simulate};
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
@@ -17,11 +17,11 @@ const EVENT_BUDGET: u64 = 100_000_000;
 const EXACT_EVENTS: u64 = 1_000_000;
 const COARSE_PARTS: u32 = 100;
 
-/// Whether a job is ready just before a negotiation or just after is luck, and no count may rest
-/// on it. So certain runtimes are run several times, each with a cycle of another length.
-const MAX_CYCLE_LENGTHS: usize = 9;
+/// Whether a job is ready just before a negotiation or just after is luck, as is its place in a
+/// shuffled queue, and no count may rest on luck. So certain runtimes are run several times.
+const MAX_LUCKY_RUNS: usize = 9;
 /// The vertices and edges of those runs together. In a large workflow the luck evens out by itself.
-const CYCLE_LENGTH_EVENTS: usize = 200_000;
+const LUCKY_RUN_EVENTS: usize = 200_000;
 /// Enough that after a few cycles a negotiation may fall at any moment.
 const CYCLE_SPREAD: f64 = 0.2;
 
@@ -34,8 +34,8 @@ pub(super) struct Trials<'a> {
     runtimes: &'a Runtimes,
     question: &'a Question<'a>,
     order: Order,
-    /// Each scenario's makespan at the baseline.
-    baseline_makespans: Vec<f64>,
+    /// The baseline's outcomes, for each turn and scenario.
+    at_baseline: Vec<Vec<Outcome>>,
     pub baseline: Point,
     /// By size in steps. `None` is a size at which the workflow cannot finish.
     points: BTreeMap<u32, Option<Point>>,
@@ -55,18 +55,17 @@ impl<'a> Trials<'a> {
             Baseline::Uncapped(setup) => (None, setup.clone()),
         };
         let order = Order::first_come(workflow);
-        let outcomes = run_scenarios(workflow, runtimes, &order, setup);
-        let peak = outcomes.iter().map(|outcome| outcome.peak).max()?;
-        let makespans: Vec<f64> = outcomes.iter().map(|outcome| outcome.makespan.0).collect();
+        let outcomes = run_turns(workflow, runtimes, &order, question.turns, &setup);
+        let peak = outcomes.iter().flatten().map(|outcome| outcome.peak).max()?;
         Some(Self {
             workflow,
             runtimes,
             question,
             order,
-            baseline: summarise(asked.unwrap_or(peak), &outcomes, &makespans)?,
-            baseline_makespans: makespans,
+            baseline: worst_turn(asked.unwrap_or(peak), &outcomes, &outcomes)?,
             points: BTreeMap::new(),
-            events: outcomes.iter().map(|outcome| outcome.events).sum(),
+            events: events_of(&outcomes),
+            at_baseline: outcomes,
         })
     }
 
@@ -101,10 +100,10 @@ impl<'a> Trials<'a> {
     /// The point at `steps` under `order`, or else under the current order, without keeping it.
     pub fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
         let (slots, order) = (self.slots(steps), order.unwrap_or(&self.order));
-        let outcomes =
-            run_scenarios(self.workflow, self.runtimes, order, (self.question.setup)(slots));
-        self.events += outcomes.iter().map(|outcome| outcome.events).sum::<u64>();
-        summarise(slots, &outcomes, &self.baseline_makespans)
+        let setup = (self.question.setup)(slots);
+        let outcomes = run_turns(self.workflow, self.runtimes, order, self.question.turns, &setup);
+        self.events += events_of(&outcomes);
+        worst_turn(slots, &outcomes, &self.at_baseline)
     }
 
     pub fn exhausted(&self) -> bool {
@@ -122,6 +121,25 @@ impl<'a> Trials<'a> {
     }
 }
 
+fn events_of(outcomes: &[Vec<Outcome>]) -> u64 {
+    outcomes.iter().flatten().map(|outcome| outcome.events).sum()
+}
+
+fn run_turns(
+    workflow: &Workflow,
+    runtimes: &Runtimes,
+    order: &Order,
+    turns: &[Turn],
+    setup: &Setup,
+) -> Vec<Vec<Outcome>> {
+    let run = |&turn| {
+        let mut setup = setup.clone();
+        setup.dispatcher.turn = turn;
+        run_scenarios(workflow, runtimes, order, setup)
+    };
+    turns.iter().map(run).collect()
+}
+
 fn run_scenarios(
     workflow: &Workflow,
     runtimes: &Runtimes,
@@ -132,16 +150,20 @@ fn run_scenarios(
         setup.dispatcher = setup.dispatcher.without_delays();
     }
     let cycle = setup.dispatcher.cycle;
-    let affordable = CYCLE_LENGTH_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
+    let turn = setup.dispatcher.turn;
+    let affordable = LUCKY_RUN_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
     let repeats = match runtimes.scenarios.len() {
         // An odd number has about as many longer cycles as shorter ones.
-        0 if cycle > Seconds::ZERO => affordable.min(MAX_CYCLE_LENGTHS).saturating_sub(1) | 1,
+        0 if cycle > Seconds::ZERO || turn.is_by_luck() => {
+            affordable.min(MAX_LUCKY_RUNS).saturating_sub(1) | 1
+        }
         0 => 1,
         _ => 0,
     };
     let runs = runtimes.scenarios.iter().chain(std::iter::repeat_n(&runtimes.expected, repeats));
     let run = |(number, seconds): (u32, &Vec<f64>)| {
         setup.dispatcher.cycle = cycle * stretch(number);
+        setup.dispatcher.turn = turn.in_run(number);
         simulate(workflow, seconds, order, &setup)
     };
     (0..).zip(runs).map(run).collect()
@@ -153,12 +175,26 @@ fn stretch(number: u32) -> f64 {
     1.0 + CYCLE_SPREAD * (2.0 * (0.5 + f64::from(number) * GOLDEN_RATIO).fract() - 1.0)
 }
 
+fn worst_turn(slots: Slots, outcomes: &[Vec<Outcome>], baseline: &[Vec<Outcome>]) -> Option<Point> {
+    let worse = |a: Point, b: Point| Point {
+        slots,
+        seconds: Seconds(a.seconds.0.max(b.seconds.0)),
+        bad_seconds: Seconds(a.bad_seconds.0.max(b.bad_seconds.0)),
+        slowdown: a.slowdown.max(b.slowdown),
+        bad_slowdown: a.bad_slowdown.max(b.bad_slowdown),
+    };
+    let points = outcomes.iter().zip(baseline).map(|(runs, base)| summarise(slots, runs, base));
+    points.reduce(|a, b| Some(worse(a?, b?)))?
+}
+
 /// Compares each scenario with itself at the baseline, so that a long run excuses nothing.
-fn summarise(slots: Slots, outcomes: &[Outcome], baseline_makespans: &[f64]) -> Option<Point> {
+fn summarise(slots: Slots, outcomes: &[Outcome], baseline: &[Outcome]) -> Option<Point> {
     let makespans: Vec<f64> = outcomes.iter().map(|outcome| outcome.makespan.0).collect();
-    let slowdown =
-        |(&time, &base): (&f64, &f64)| if time == base { 0.0 } else { time / base - 1.0 };
-    let slowdowns = makespans.iter().zip(baseline_makespans).map(slowdown).collect();
+    let slowdown = |(&time, base): (&f64, &Outcome)| match base.makespan.0 {
+        base if time == base => 0.0,
+        base => time / base - 1.0,
+    };
+    let slowdowns = makespans.iter().zip(baseline).map(slowdown).collect();
     let (slowdown, bad_slowdown) = mean_and_bad_case(slowdowns);
     let (seconds, bad_seconds) = mean_and_bad_case(makespans);
     (seconds.is_finite() && slowdown.is_finite()).then_some(Point {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::schedule::dispatch::Turn;
 use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
 /// The options of one `sbatch`, from its script and command line or from slurmctld's descriptor.
@@ -64,12 +65,20 @@ pub struct Farm {
     pub reserved_tasks: Slots,
     /// Whether task `i` is bound to worker `i mod n` beforehand, not handed to the next free one.
     pub dealt_in_turn: bool,
+    /// The orders in which it may start waiting tasks.
+    pub turns: &'static [Turn],
 }
 
 impl Farm {
-    /// A runner that hands each piece of work to the next free place, and keeps none for itself.
+    /// A runner that hands its work in order to the next free place, and keeps none for itself.
     pub fn new(runner: Runner, packing: Packing) -> Self {
-        Self { runner, packing, reserved_tasks: Slots(0), dealt_in_turn: false }
+        Self {
+            runner,
+            packing,
+            reserved_tasks: Slots(0),
+            dealt_in_turn: false,
+            turns: &[Turn::FirstCome],
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::decide::Cause;
 use crate::request::layout::Layout;
 use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
-use crate::schedule::dispatch::{Dispatcher, Hosts, Pool, Setup};
+use crate::schedule::dispatch::{Dispatcher, Hosts, Pool, Setup, Turn};
 use crate::site::NodeClass;
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::wire::profile::Veto;
@@ -51,6 +51,10 @@ impl<'a> Allocation<'a> {
 
     pub fn least_size(&self) -> Slots {
         Slots(self.farm.reserved_tasks.0 + 1)
+    }
+
+    pub fn turns(&self) -> &'static [Turn] {
+        self.farm.turns
     }
 
     pub fn setup(&self, size: Slots) -> Setup {

@@ -33,6 +33,7 @@ impl<'a> Search<'a> {
         let curve = |(allocation, classes): (Allocation<'_>, Vec<String>)| {
             let setup = |size| allocation.setup(size);
             let question = Question {
+                turns: allocation.turns(),
                 step: self.layout.step(),
                 minimums: self.minimums(allocation.least_size(), live),
                 time_limits: self.time_limits(),

@@ -6,7 +6,7 @@ use crate::decide::{Action, Decision};
 use crate::estimate::{self, Sources};
 use crate::read::Format;
 use crate::request::slurm::{Farm, Packing, Runner};
-use crate::schedule::dispatch::{Setup, simulate};
+use crate::schedule::dispatch::{Setup, Turn, simulate};
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
 use crate::units::{Nodes, Seconds, Slots};
@@ -50,6 +50,20 @@ fn a_farm_that_needs_slow_nodes_is_not_shrunk_off_its_fast_ones() {
         decided(&policy, &farm(&tasks, &on_nodes(10), Packing::OnePerTask)).slots
     };
     assert_eq!((slots(6), slots(10)), (Some(Slots(10)), Some(Slots(6))));
+}
+
+#[test]
+fn no_size_rests_on_an_order_that_the_runner_may_not_have() {
+    let slots = |seconds: &[f64], turns| {
+        let mut submission = farm(&workflow(seconds, &[]), &on_nodes(5), Packing::OnePerTask);
+        if let Target::Slurm { farm: Some(farm), .. } = &mut submission.target {
+            farm.turns = turns;
+        }
+        decided("", &submission).slots.unwrap().0
+    };
+    let orders = [&[Turn::NewestFirst], &[Turn::FromTheEnd], Turn::UNKNOWN, &[Turn::Racing(0)]];
+    assert_eq!(orders.map(|turns| slots(&[40.0, 10.0, 10.0, 10.0, 10.0], turns)), [2, 5, 5, 2]);
+    assert_eq!(orders.map(|turns| slots(&[10.0, 10.0, 40.0, 10.0, 10.0], turns)), [3, 3, 5, 3]);
 }
 
 #[test]

@@ -83,6 +83,13 @@ fn copied(mut sources: Vec<String>, removes_sources: bool, directory: &Path) -> 
     written
 }
 
+/// Whether the command can change which program a name stands for.
+pub fn selects_programs(command: &str) -> bool {
+    const NAMES: &str =
+        ". activate alias conda deactivate hash mamba micromamba ml module source spack workon";
+    NAMES.split(' ').any(|name| name == command)
+}
+
 /// Whether `source FILE` only sets up a shell, a module system or a Python environment.
 pub fn is_profile(file: &str) -> bool {
     const NAMES: [&str; 9] = [

@@ -9,11 +9,14 @@ use super::program::base_name;
 use super::runner::declared::Watch;
 use super::runner::srun_loop::Steps;
 use super::runner::step::{self, Copies, Step};
-use super::runner::{Found, Halt, Scene, disbatch, launcher, makeflow, obstacle_at, parallel, pmc};
+use super::runner::{
+    Found, Halt, Scene, disbatch, launcher, makeflow, makeflow_build, obstacle_at, parallel, pmc,
+};
 use super::sbatch::Job;
 use super::shell::{Call, Shell, marks};
 use crate::read::{Obstacle, ObstacleKind};
 use crate::request::slurm::Farm;
+use crate::schedule::dispatch::Turn;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -34,7 +37,8 @@ pub struct Survey {
     declared: Option<PathBuf>,
     steps: Steps,
     workers: Option<(u32, Result<Farm, Obstacle>)>,
-    awaits_workers: bool,
+    /// The orders that Makeflow may have, if it is the first runner.
+    manager_turns: Option<&'static [Turn]>,
 }
 
 impl Survey {
@@ -88,7 +92,9 @@ impl Survey {
         }
         match name {
             "makeflow" => {
-                self.awaits_workers |= self.runner.is_none();
+                if self.runner.is_none() {
+                    self.manager_turns = Some(makeflow_build::turns(scene, &words[0]));
+                }
                 self.recognise(scene, |scene| makeflow::recognise(scene, words))?;
             }
             "parallel" if self.has_farm() && parallel::is_local(scene, words) => {}
@@ -198,10 +204,12 @@ impl Survey {
 
     fn join_workers(&mut self, script: &Path) {
         let at = |line, what| obstacle_at(script, line, ObstacleKind::NotUnderstood, what);
-        match (self.runner.as_mut().filter(|_| self.awaits_workers), self.workers.take()) {
-            (Some((_, manager)), Some((_, Ok(farm)))) => manager.farm = Some(farm),
-            (Some((_, manager)), Some((_, Err(obstacle)))) => manager.object(Some(obstacle)),
-            (Some((line, manager)), None) => {
+        match (self.runner.as_mut().zip(self.manager_turns), self.workers.take()) {
+            (Some(((_, manager), turns)), Some((_, farm))) => match farm {
+                Ok(farm) => manager.farm = Some(Farm { turns, ..farm }),
+                Err(obstacle) => manager.object(Some(obstacle)),
+            },
+            (Some(((line, manager), _)), None) => {
                 manager.object(Some(
                     at(*line, "srun starts no workers for makeflow").advising(makeflow::ADVICE),
                 ));

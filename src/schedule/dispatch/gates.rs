@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::Order;
-use super::line::{Line, Tickets};
-use crate::units::Slots;
+use super::line::{Line, Ticket};
+use super::{Dispatcher, Order, Turn};
 use crate::workflow::{Gate, VertexId, Workflow};
 
 struct Turnstile {
@@ -22,11 +21,13 @@ pub(super) struct Gates<'a> {
     /// Turnstiles that may have both a free place and a waiting vertex.
     stirred: Vec<usize>,
     through: VecDeque<VertexId>,
-    tickets: Tickets,
+    turn: Turn,
+    arrivals: u32,
 }
 
 impl<'a> Gates<'a> {
-    pub fn new(workflow: &'a Workflow, order: &'a Order, max_submitted: Option<Slots>) -> Self {
+    pub fn new(workflow: &'a Workflow, order: &'a Order, dispatcher: &Dispatcher) -> Self {
+        let Dispatcher { max_submitted, turn, .. } = *dispatcher;
         let users = workflow.throttles().iter().map(|t| (t.limit, t.within.map(|t| t as usize)));
         let turnstiles = users
             .chain(max_submitted.map(|limit| (limit.0, None)))
@@ -38,7 +39,8 @@ impl<'a> Gates<'a> {
             dispatchers: max_submitted.map(|_| workflow.throttles().len()),
             stirred: Vec::new(),
             through: VecDeque::new(),
-            tickets: Tickets::default(),
+            turn,
+            arrivals: 0,
         }
     }
 
@@ -93,7 +95,9 @@ impl<'a> Gates<'a> {
 
     fn wait_at(&mut self, turnstile: Option<usize>, id: VertexId) {
         let Some(index) = turnstile else { return self.through.push_back(id) };
-        self.turnstiles[index].waiting.push(self.tickets.issue(id, self.order.users_rank(id)));
+        self.arrivals += 1;
+        let turn = self.turn.place_at_throttle(id, self.arrivals);
+        self.turnstiles[index].waiting.push(Ticket::new(id, self.order.users_rank(id), turn));
         self.stirred.push(index);
     }
 

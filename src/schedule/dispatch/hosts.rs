@@ -148,6 +148,12 @@ impl<'a> Occupancy<'a> {
         self.running
     }
 
+    /// Where tasks are packed, each host with room counts as one.
+    pub fn free_slots(&self) -> u32 {
+        let free = self.limit - self.running;
+        if self.packs() { free.min(self.open.len() as u32) } else { free }
+    }
+
     pub fn is_full(&self) -> bool {
         self.running >= self.limit || (self.packs() && self.open.is_empty())
     }

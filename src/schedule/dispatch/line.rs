@@ -1,27 +1,20 @@
-//! Waiting lines, ordered by rank and then by arrival.
+//! Waiting lines, ordered by rank and then by turn.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use crate::workflow::VertexId;
 
-/// A place in line. Tickets compare by rank, then by their number.
+/// A place in line. Tickets compare by rank, then by turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Ticket {
     place: u64,
     pub vertex: VertexId,
 }
 
-/// Hands out tickets in order of arrival.
-#[derive(Debug, Default)]
-pub(super) struct Tickets {
-    issued: u32,
-}
-
-impl Tickets {
-    pub fn issue(&mut self, vertex: VertexId, rank: u32) -> Ticket {
-        self.issued += 1;
-        Ticket { place: u64::from(rank) << 32 | u64::from(self.issued), vertex }
+impl Ticket {
+    pub fn new(vertex: VertexId, rank: u32, turn: u32) -> Self {
+        Self { place: u64::from(rank) << 32 | u64::from(turn), vertex }
     }
 }
 

@@ -17,12 +17,14 @@ mod queue;
 mod run;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
 pub use hosts::{Hosts, Pool};
 pub use order::Order;
+pub use turn::{Turn, lot};
 
 /// How a dispatcher falls short of the ideal.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +50,7 @@ pub struct Dispatcher {
     pub max_submitted: Option<Slots>,
     /// Whether the i-th task is bound to slot `i mod n` beforehand.
     pub dealt_in_turn: bool,
+    pub turn: Turn,
 }
 
 impl Dispatcher {
@@ -63,12 +66,13 @@ impl Dispatcher {
         idle_window: None,
         max_submitted: None,
         dealt_in_turn: false,
+        turn: Turn::FirstCome,
     };
 
     /// The same limits with no delays, for runtimes that are not real seconds.
     pub fn without_delays(self) -> Self {
-        let Self { idle_window, max_submitted, dealt_in_turn, .. } = self;
-        Self { idle_window, max_submitted, dealt_in_turn, ..Self::IDEAL }
+        let Self { idle_window, max_submitted, dealt_in_turn, turn, .. } = self;
+        Self { idle_window, max_submitted, dealt_in_turn, turn, ..Self::IDEAL }
     }
 }
 

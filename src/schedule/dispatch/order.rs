@@ -2,7 +2,8 @@
 
 use crate::workflow::{VertexId, Workflow};
 
-/// A rank for each vertex. The lowest starts first; equal ranks start in order of arrival.
+/// A rank for each vertex. The lowest starts first; among equal ranks the dispatcher's
+/// [`Turn`](super::Turn) decides.
 #[derive(Clone, Debug)]
 pub struct Order {
     /// By the user's priorities alone, which is all that a throttle knows. Empty if all are equal.

@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::Order;
 use super::hosts::Occupancy;
-use super::line::{Line, Tickets};
-use crate::units::Slots;
+use super::line::{Line, Ticket};
+use super::{Dispatcher, Order, Turn};
 use crate::workflow::{Demand, VertexId, Workflow};
 
 pub(super) struct Queue<'a> {
@@ -23,27 +22,30 @@ pub(super) struct Queue<'a> {
     window: u32,
     /// Tasks held back because the window is full.
     outside: Line,
-    tickets: Tickets,
+    turn: Turn,
+    arrivals: u32,
 }
 
 impl<'a> Queue<'a> {
     pub fn new(
         workflow: &'a Workflow,
         order: &'a Order,
-        window: Option<Slots>,
+        &Dispatcher { idle_window, turn, .. }: &Dispatcher,
         packs: bool,
     ) -> Self {
+        let keeps_line = matches!(turn, Turn::FirstCome | Turn::FromTheEnd);
         Self {
             workflow,
             order,
             packs,
-            by_arrival: (!packs && order.is_by_arrival()).then(VecDeque::new),
+            by_arrival: (keeps_line && !packs && order.is_by_arrival()).then(VecDeque::new),
             lines: vec![(Demand::ONE_CORE, Line::default())],
             line_of: HashMap::default(),
             len: 0,
-            window: window.map_or(u32::MAX, |window| window.0.max(1)),
+            window: idle_window.map_or(u32::MAX, |window| window.0.max(1)),
             outside: Line::default(),
-            tickets: Tickets::default(),
+            turn,
+            arrivals: 0,
         }
     }
 
@@ -57,8 +59,8 @@ impl<'a> Queue<'a> {
     }
 
     #[inline]
-    pub fn push(&mut self, id: VertexId) {
-        let Some(tasks) = &mut self.by_arrival else { return self.push_ranked(id) };
+    pub fn push(&mut self, id: VertexId, hosts: &Occupancy<'_>) {
+        let Some(tasks) = &mut self.by_arrival else { return self.push_ranked(id, hosts) };
         tasks.push_back(id);
         self.len += 1;
     }
@@ -72,9 +74,11 @@ impl<'a> Queue<'a> {
         Some((id, 0))
     }
 
-    fn push_ranked(&mut self, id: VertexId) {
+    fn push_ranked(&mut self, id: VertexId, hosts: &Occupancy<'_>) {
+        self.arrivals += 1;
+        let turn = self.turn.place_in_queue(id, self.arrivals, self.len >= hosts.free_slots());
         if self.len == self.window {
-            return self.outside.push(self.tickets.issue(id, self.order.users_rank(id)));
+            return self.outside.push(Ticket::new(id, self.order.users_rank(id), turn));
         }
         let line = match self.demand(id) {
             Demand::ONE_CORE => 0,
@@ -83,7 +87,7 @@ impl<'a> Queue<'a> {
                 self.lines.len() - 1
             }),
         };
-        self.lines[line].1.push(self.tickets.issue(id, self.order.rank(id)));
+        self.lines[line].1.push(Ticket::new(id, self.order.rank(id), turn));
         self.len += 1;
     }
 
@@ -101,7 +105,7 @@ impl<'a> Queue<'a> {
         let id = self.lines[index].1.pop()?;
         self.len -= 1;
         if let Some(next) = self.outside.pop() {
-            self.push_ranked(next);
+            self.push_ranked(next, hosts);
         }
         Some((id, host))
     }

@@ -73,8 +73,8 @@ impl<'a> Run<'a> {
             workflow,
             seconds,
             dispatcher,
-            gates: Gates::new(workflow, order, dispatcher.max_submitted),
-            queue: Queue::new(workflow, order, dispatcher.idle_window, hosts.packs()),
+            gates: Gates::new(workflow, order, &dispatcher),
+            queue: Queue::new(workflow, order, &dispatcher, hosts.packs()),
             hosts,
             now: dispatcher.startup.0,
             released: entries.map(|(id, _)| id).collect(),
@@ -144,11 +144,14 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Moves released vertices, in file order, through the throttles to the queue. Joints pass at
-    /// once, and may release more.
+    /// Moves released vertices through the throttles to the queue. Joints pass at once, and may
+    /// release more.
     fn submit_released(&mut self) {
         while !self.released.is_empty() || self.gates.is_stirred() {
             self.released.sort_unstable();
+            if self.dispatcher.turn.submits_from_the_end() {
+                self.released.reverse();
+            }
             if self.gates.are_absent() {
                 let batch = self.released.len();
                 (0..batch).for_each(|position| self.submit(self.released[position]));
@@ -165,7 +168,7 @@ impl<'a> Run<'a> {
     #[inline]
     fn submit(&mut self, id: VertexId) {
         if self.workflow.needs_host(id) {
-            self.queue.push(id);
+            self.queue.push(id, &self.hosts);
         } else if self.seconds[id as usize] > 0.0 {
             let end = self.now + self.seconds[id as usize];
             self.endings.push(Reverse(Ending::new(end, id, NO_HOST)));

@@ -128,6 +128,35 @@ fn a_node_of_many_jobs_takes_one_place() {
     assert_eq!((outcome.peak, outcome.makespan), (Slots(3), Seconds(20.0)));
 }
 
+/// The orders are those of the real programs, for four rules that each follow their two children
+/// in the file, on one worker.
+#[test]
+fn rules_start_in_the_order_of_each_makeflow() {
+    let started = |turn, max_submitted| {
+        let edges: Vec<_> =
+            (0..12).filter(|id| id % 3 < 2).map(|id| (id / 3 * 3 + 2, id)).collect();
+        let rules = workflow(&[1.0; 12], &edges);
+        let setup = with(1, Dispatcher { turn, max_submitted, ..Dispatcher::IDEAL });
+        let mut names = Vec::new();
+        simulate_watching(
+            &rules,
+            &seconds_of(&rules),
+            &Order::first_come(&rules),
+            &setup,
+            |stay| {
+                let id = stay.task as usize;
+                names.push([["a", "b", "c", "d"][id / 3], ["1", "2", ""][id % 3]].concat());
+            },
+        );
+        names.join(" ")
+    };
+    let three = Some(Slots(3));
+    assert_eq!(started(Turn::NewestFirst, None), "a a1 a2 b b1 b2 c c1 c2 d d1 d2");
+    assert_eq!(started(Turn::NewestFirst, three), "b b2 b1 a a2 a1 c c1 c2 d d1 d2");
+    assert_eq!(started(Turn::FromTheEnd, None), "d c b a d2 d1 c2 c1 b2 b1 a2 a1");
+    assert_eq!(started(Turn::FromTheEnd, three), "d c b d2 d1 c2 c1 b2 b1 a a2 a1");
+}
+
 #[test]
 fn a_dealt_task_waits_for_its_own_worker() {
     let dealing = Dispatcher { dealt_in_turn: true, ..Dispatcher::IDEAL };
@@ -140,11 +169,15 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn runs_keep_dependencies_and_never_idle_a_slot(tasks in small_workflow(25), slots in 1..6usize) {
+    fn runs_keep_dependencies_and_never_idle_a_slot(
+        tasks in small_workflow(25),
+        slots in 1..6usize,
+        turn in prop::sample::select([Turn::UNKNOWN, &[Turn::Racing(0)]].concat()),
+    ) {
         let seconds = seconds_of(&tasks);
         let order = Order::by_priority(&tasks, &tasks.bottom_levels(&seconds));
         let mut stays = Vec::new();
-        let setup = Setup::ideal(Slots(slots as u32));
+        let setup = with(slots as u32, Dispatcher { turn, ..Dispatcher::IDEAL });
         let outcome = simulate_watching(&tasks, &seconds, &order, &setup, |stay| stays.push(stay));
         prop_assert_eq!(stays.len(), tasks.task_count());
 

@@ -1,5 +1,10 @@
 //! Real task runners do all their work, once, in a shrunk job.
 
+use dagfit::Slots;
+use dagfit::read::Target;
+use dagfit::read::script::{self, Invocation};
+use dagfit::schedule::dispatch::{Order, Setup, Stay, simulate_watching};
+use dagfit::source::Source;
 use dagfit_tests::slurm::{User, testbed};
 
 use crate::RUNNING;
@@ -28,6 +33,34 @@ fn a_runner_that_would_listen_everywhere_stays_on_loopback() {
     let job = user.sbatch(&["--wrap", listen]);
     job.complete();
     assert_eq!(job.output(), "127.0.0.1");
+}
+
+/// A size is only as safe as the order that it was simulated in.
+#[test]
+fn makeflow_starts_its_rules_in_the_simulated_order() {
+    let user = RUNNING.user();
+    user.write_makeflow_job("-N1 -t10");
+    let ran = user.home().join("ran");
+    let rule = |rule: &str| {
+        let name = rule.split(':').next().unwrap();
+        format!("{rule}\n\techo {name} >>{}; touch {name}\n", ran.display())
+    };
+    user.write("flow.mf", ["a1: a", "a2: a", "a:", "b1: b", "b2: b", "b:"].map(rule).concat());
+    let environment = [("PATH".into(), "/usr/bin:/bin".into())].into();
+    let script = Source::open(user.home().join("job.sh")).unwrap();
+    let read = script::read(&script, &Invocation { environment, ..Invocation::default() }).unwrap();
+    let (Target::Slurm { farm: Some(farm), .. }, Some(flow)) = (read.target, read.workflow) else {
+        panic!("{:?}", read.obstacle)
+    };
+    let &[turn] = farm.turns else { panic!("this build of Makeflow is not recognised") };
+    let mut setup = Setup::ideal(Slots(1));
+    setup.dispatcher.turn = turn;
+    let mut simulated = Vec::new();
+    let note = |stay: Stay| simulated.push(flow.name(stay.task));
+    simulate_watching(&flow, &[1.0; 6], &Order::first_come(&flow), &setup, note);
+
+    user.sbatch(&["job.sh"]).complete();
+    assert_eq!(user.read("ran").lines().collect::<Vec<_>>(), simulated);
 }
 
 #[test]

@@ -1,7 +1,13 @@
 //! Each runner's tasks, and how it fills its allocation.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use dagfit::read::script::{self, Invocation};
 use dagfit::read::{self, Format};
 use dagfit::request::slurm::{Packing, Runner};
+use dagfit::schedule::dispatch::Turn;
+use dagfit::source::Source;
 use dagfit::units::{Bytes, Cores, Slots};
 
 use crate::{Folder, edges, farm, names, tasks};
@@ -48,6 +54,72 @@ fn workers_may_start_after_their_manager_and_one_to_a_node() {
         farm(&submission).unwrap().packing,
         Packing::WorkerPerNode { cores: None, memory: None }
     );
+}
+
+#[test]
+fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
+    let folder = Folder::new();
+    for (build, text) in [
+        ("debian", "8.0.0 DEVELOPMENT\0"),
+        ("snapshot", "8.0.0 DEVELOPMENT\0taskvine"),
+        ("new", "7.16.4 FINAL\0taskvine"),
+        ("other", "7.15.10 FINAL\0taskvine"),
+    ] {
+        folder.write(&format!("{build}/makeflow"), text);
+        let program = folder.path().join(build).join("makeflow");
+        fs::set_permissions(program, Permissions::from_mode(0o755)).unwrap();
+    }
+    folder.write("notes/makeflow", "7.16.4 FINAL\0");
+    for (start, turns) in [
+        ("PATH=none:notes:debian:new; makeflow", &[Turn::NewestFirst][..]),
+        ("PATH=debian; PATH=new:$PATH makeflow", &[Turn::FromTheEnd]),
+        ("module load gcc; new/makeflow", &[Turn::FromTheEnd]),
+        ("module load gcc; PATH=new:$PATH; makeflow", &[Turn::FromTheEnd]),
+        ("PATH=debian; module load cctools; makeflow", Turn::UNKNOWN),
+        ("PATH=debian; source ~/.bashrc; PATH=$PATH:new; makeflow", Turn::UNKNOWN),
+        ("PATH=debian; eval \"$(conda shell.bash hook)\"; makeflow", Turn::UNKNOWN),
+        ("PATH=snapshot; makeflow", Turn::UNKNOWN),
+        ("PATH=other; makeflow", Turn::UNKNOWN),
+        ("makeflow", Turn::UNKNOWN),
+    ] {
+        let script = format!("srun work_queue_worker head 9123 &\n{start} -T wq w.mf");
+        assert_eq!(farm(&folder.submit(&script)).unwrap().turns, turns, "{start}");
+    }
+
+    let under = |shell| {
+        let script = format!("#!{shell}\nsrun work_queue_worker head 9123 &\nmakeflow -T wq w.mf");
+        let invocation = Invocation {
+            directory: Some(folder.path().into()),
+            environment: [("PATH".into(), "debian".into())].into(),
+            ..Invocation::default()
+        };
+        let submission = script::read(&Source::from_text("job.sh", script), &invocation);
+        farm(&submission.unwrap()).unwrap().turns
+    };
+    assert_eq!(["/bin/bash", "/bin/bash -l"].map(under), [&[Turn::NewestFirst], Turn::UNKNOWN]);
+}
+
+#[test]
+fn steps_that_wait_in_slurm_keep_no_order() {
+    let folder = Folder::new();
+    for (script, turn) in [
+        ("for i in 1 2; do srun --exact -n1 ./a $i & done; wait", Turn::Racing(0)),
+        ("parallel -j0 srun --exact -n1 ./a ::: 1 2", Turn::Racing(0)),
+        ("parallel -j $SLURM_NTASKS srun -N1 -n1 ./a ::: 1 2", Turn::Racing(0)),
+        ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", Turn::FirstCome),
+        ("parallel -j $SLURM_NTASKS --shuf srun --exact -n1 ./a ::: 1 2", Turn::Shuffled(0)),
+    ] {
+        assert_eq!(farm(&folder.submit(script)).unwrap().turns, [turn], "{script}");
+    }
+}
+
+#[test]
+fn makeflow_submits_a_thousand_rules_at_a_time_unless_told_otherwise() {
+    let limit = |option| {
+        let script = format!("srun work_queue_worker head 9123 &\nmakeflow -T wq {option} w.mf");
+        Folder::new().submit(&script).user_limit
+    };
+    assert_eq!(["", "-J 0", "-J 5000"].map(limit), [1000, 1000, 5000].map(|n| Some(Slots(n))));
 }
 
 #[test]

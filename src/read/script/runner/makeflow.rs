@@ -31,6 +31,9 @@ const WORKER_OPTIONS: &str = "arch|A= catalog|C= connect-timeout= cores= debug|d
     max-backoff|b= memory= min-backoff|i= os|O= parent-death password|P= single-shot \
     tcp-window-size|w= timeout|t= wall-time= workdir|s=";
 
+/// The rules that Makeflow has submitted to its workers at a time, unless `-J` says otherwise.
+const DEFAULT_MAX_REMOTE: Slots = Slots(1000);
+
 pub const ADVICE: &str = "start `srun work_queue_worker ... &`, and run makeflow with -T wq";
 
 /// What `makeflow` writes if it is only asked to clean up or for its version.
@@ -69,11 +72,12 @@ fn tasks(scene: &mut Scene, options: &Options) -> Result<Submission, Halt> {
         None => Some(with_suffix(source.path(), ".makeflowlog")),
     };
     let remembered = log.clone().filter(|log| !scene.discards(log));
+    let max_remote = options.value("max-remote").and_then(|limit| limit.parse().ok());
     let run = makeflow::Run {
         directory: scene.resolve("").unwrap_or_default(),
         // Nothing exists below a plain file, so no rule counts as finished.
         log: remembered.or(Some(source.path().join("no-log"))),
-        max_remote: options.value("max-remote").and_then(|limit| limit.parse().ok()).map(Slots),
+        max_remote: Some(max_remote.filter(|&limit| limit > 0).map_or(DEFAULT_MAX_REMOTE, Slots)),
         environment: scene.shell.variables().known(),
     };
     let mut submission = makeflow::read(&source, &run)?;

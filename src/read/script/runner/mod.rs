@@ -4,6 +4,7 @@ pub mod declared;
 pub mod disbatch;
 pub mod launcher;
 pub mod makeflow;
+pub mod makeflow_build;
 pub mod parallel;
 pub mod pmc;
 mod spreading;

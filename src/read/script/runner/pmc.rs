@@ -6,6 +6,7 @@ use crate::Error;
 use crate::read::script::options::{Options, Placement};
 use crate::read::{Obstacle, Submission, pmc, with_suffix};
 use crate::request::slurm::{Farm, Packing, Runner};
+use crate::schedule::dispatch::Turn;
 use crate::units::Slots;
 
 pub const PROGRAM: &str = "pegasus-mpi-cluster";
@@ -19,8 +20,9 @@ pub fn recognise(scene: &mut Scene, step: &Step) -> Result<Found, Error> {
     let options = Options::parse(OPTIONS, &step.command[1..], Placement::Anywhere);
     let tasks = tasks(scene, step, &options);
     let farm = Farm::new(Runner::PegasusMpiCluster, Packing::OnePerTaskWithinNode);
-    let mut found =
-        Found::new(scene.counted(tasks)?, Ok(Farm { reserved_tasks: Slots(1), ..farm }));
+    // Its queue is a binary heap, which keeps no order among tasks of equal priority.
+    let farm = Farm { reserved_tasks: Slots(1), turns: Turn::UNKNOWN, ..farm };
+    let mut found = Found::new(scene.counted(tasks)?, Ok(farm));
     found.object((step.copies != Copies::OnePerTask).then(|| step.fixed(scene)));
     found.object(own_limit(scene, &options));
     Ok(found)

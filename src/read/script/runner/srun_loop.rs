@@ -10,6 +10,7 @@ use crate::read::script::shell::marks;
 use crate::read::script::tasklist;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
 use crate::request::slurm::{Farm, Packing, Runner};
+use crate::schedule::dispatch::Turn;
 use crate::workflow::{BuildError, Builder, VertexId};
 
 /// The graph that the steps and the `wait`s between them make.
@@ -121,6 +122,7 @@ impl Steps {
                 .advising("end it with `wait`")
         });
         let farm = Farm::new(Runner::SrunLoop, self.packing.unwrap_or(Packing::OnePerTask));
+        let farm = Farm { turns: &[Turn::Racing(0)], ..farm };
         let submission = Submission::of(script, Format::Sbatch, self.builder.build()?);
         Ok(Some(Found::new(submission, self.obstacle.or(abandoned).map_or(Ok(farm), Err))))
     }

@@ -231,6 +231,12 @@ impl<'a> Job<'a> {
         for (name, value) in exported.iter().filter_map(|word| word.split_once('=')) {
             variables.set(name, value);
         }
+        let shebang = self.source.text().lines().next().filter(|line| line.starts_with("#!"));
+        let is_login =
+            |word: &str| word == "--login" || word.starts_with('-') && word.contains('l');
+        if shebang.is_some_and(|line| line.split_whitespace().any(is_login)) {
+            variables.set("PATH", UNKNOWN);
+        }
         variables.set_all(ARGUMENTS, self.invocation.arguments.clone());
         variables.set("PWD", self.directory().to_string_lossy());
         self.set_slurm_variables(&mut variables);

@@ -9,7 +9,7 @@ use super::marks::{self, UNKNOWN};
 use super::parse::Item;
 use super::variables::ARGUMENTS;
 use super::{Call, Fault, Shell};
-use crate::read::script::effects::{is_profile, is_shell_hook};
+use crate::read::script::effects::{is_profile, is_shell_hook, selects_programs};
 use crate::read::script::program::{base_name, unwrapped};
 
 const DECLARATIONS: [&str; 5] = ["export", "declare", "typeset", "readonly", "local"];
@@ -29,6 +29,7 @@ impl Shell {
             return Ok(None);
         }
         if is_shell_hook(words) {
+            self.forget_path();
             return Ok(None);
         }
         let fields = self.state.fields(words, 0);
@@ -50,6 +51,9 @@ impl Shell {
                 self.assign_for_command(assignments, environment);
             }
             return Ok(None);
+        }
+        if selects_programs(&words[0]) {
+            self.forget_path();
         }
         if item.feeds_pipe {
             let output = self.state.output_of(words, &setting.input);
@@ -177,6 +181,10 @@ impl Shell {
         }
     }
 
+    fn forget_path(&mut self) {
+        self.state.variables.set("PATH", UNKNOWN);
+    }
+
     fn change_directory(&mut self, program: &str, arguments: &[String], setting: &Setting) {
         let variables = &mut self.state.variables;
         let here = variables.text("PWD").to_owned();
@@ -239,6 +247,7 @@ impl Shell {
     /// Follows a small file of settings. Any other is left as a call.
     fn source(&mut self, file: &str, setting: Setting) -> Result<bool, Fault> {
         if is_profile(file) {
+            self.forget_path();
             return Ok(true);
         }
         let path = self.state.variables.resolve(file);

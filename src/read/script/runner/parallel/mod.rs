@@ -14,6 +14,7 @@ use crate::read::script::shell::marks::{self, NODES, TASKS, UNKNOWN};
 use crate::read::script::tasklist;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
 use crate::request::slurm::{Farm, Packing, Runner};
+use crate::schedule::dispatch::Turn;
 use crate::source::Source;
 use crate::units::Slots;
 use crate::workflow::{BuildError, Builder, Gate, Throttle, Workflow};
@@ -45,7 +46,10 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
     });
     let packing =
         packing(scene, &template, &jobs).and_then(|steps| limited(scene, &options, steps));
-    let farm = packing.map(|packing| Farm::new(Runner::GnuParallel, packing));
+    let farm = packing.map(|packing| Farm {
+        turns: turns(&options, packing),
+        ..Farm::new(Runner::GnuParallel, packing)
+    });
     let mut found = Found::new(scene.counted(tasks)?, farm);
     found.object(literal_limit(&options).map(|limit| {
         let what = format!("parallel is given -j {limit}, which would not follow a smaller job");
@@ -198,5 +202,14 @@ fn limited(scene: &Scene, options: &Options, steps: Packing) -> Result<Packing, 
             Err(scene.not_understood("parallel's --timeout also counts the wait for a free step"))
         }
         _ => Ok(steps),
+    }
+}
+
+/// Jobs keep their order only while they wait in `parallel`, and not as steps.
+fn turns(options: &Options, packing: Packing) -> &'static [Turn] {
+    match (options.value("jobs"), packing) {
+        _ if options.has("shuf") => &[Turn::Shuffled(0)],
+        (Some(TASKS), Packing::OnePerTask) | (Some(NODES), _) => &[Turn::FirstCome],
+        _ => &[Turn::Racing(0)],
     }
 }
