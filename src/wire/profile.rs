@@ -14,7 +14,7 @@ use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
 use crate::select::mold::Mold;
 use crate::site::{Partition, Qos};
-use crate::units::{Bytes, Fraction, Slots};
+use crate::units::{Bytes, Fraction, Nodes, Slots};
 
 /// The profile's name among the variables that SPANK sends with a job.
 pub const VARIABLE: &str = "DAGFIT_PROFILE";
@@ -40,6 +40,8 @@ pub struct Profile {
     /// The least size at which the runner works.
     pub at_least: Slots,
     pub curves: Vec<Curve>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pace: Option<Pace>,
     #[serde(skip_serializing_if = "is_default")]
     pub live: Minimums,
     /// The nodes that the job's own model chose. [`Mold::accept`] checks them.
@@ -79,6 +81,21 @@ pub struct Curve {
     #[serde(default, skip_serializing_if = "is_default")]
     pub fewer_before_slower: Option<Fraction>,
     pub forecast: Forecast,
+}
+
+/// The nodes of several speeds that a job of some size is expected to get.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mix {
+    pub slots: Slots,
+    /// Each speed with its nodes, from the slowest up.
+    pub nodes: Vec<(f64, Nodes)>,
+}
+
+/// The one speed at which the workflow would take as long as it does on `mix`, on average.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pace {
+    pub mix: Mix,
+    pub speed: f64,
 }
 
 /// Ties a profile to one script in one folder. It guards against mistakes, not against forgers.

@@ -7,13 +7,15 @@ use crate::predict::Forecast;
 use crate::request::layout::Layout;
 use crate::site::{Need, NodeClass, Place};
 use crate::units::{Cores, Nodes, Seconds, Slots};
-use crate::wire::profile::{Curve, Veto};
+use crate::wire::profile::{Curve, Mix, Veto};
 
 /// A size, and the nodes that it is meant for.
 pub(super) struct Fit {
     pub choice: Choice,
-    /// At the speed of the slowest node that the job is expected to get.
     pub forecast: Forecast,
+    /// That of the slowest node that the job is expected to get, for which the times are.
+    pub speed: f64,
+    pub mix: Option<Mix>,
     pub constraint: Option<Constraint>,
 }
 
@@ -90,7 +92,7 @@ impl<'a> Case<'a> {
             if choice.cause == Cause::AnyRuntimes && forecast.source != RuntimeSource::Shape {
                 choice.why.push_str(", since the time limit is not known");
             }
-            Fit { choice, forecast, constraint: None }
+            Fit { choice, forecast, speed, mix: None, constraint: None }
         };
         let fits = self.curves_for(offers).into_iter().flatten().map(fit);
         let unfit = || Veto::new(Cause::CannotFinish, "a task fits no node that the job may get");

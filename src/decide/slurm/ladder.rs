@@ -20,22 +20,8 @@ use crate::wire::profile::Veto;
 
 pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Result<Fit, Veto> {
     let offers = &case.offers(&layout, partitions);
-    let ladder = Ladder { case, layout, partitions, offers };
-    let bottom = case.fit(&layout, partitions, offers, slowest(offers))?;
-    let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
-    let is_tight = bottom.choice.cause == Cause::TimeLimit && !ladder.shrinks(&bottom);
-    if is_placed || is_tight || ladder.steering() == Steering::None {
-        return Ok(bottom);
-    }
-    let floors = ladder.floors();
-    if floors.is_empty() {
-        return Ok(bottom);
-    }
-    let steered = floors.into_iter().find_map(|share| ladder.rung(share));
-    Ok(steered.unwrap_or_else(|| Fit {
-        choice: ladder.keeping_fast_nodes(&bottom).unwrap_or(bottom.choice),
-        ..bottom
-    }))
+    let fit = Ladder { case, layout, partitions, offers }.best()?;
+    Ok(case.paced(Fit { mix: case.mix(&fit, &layout, partitions, offers), ..fit }))
 }
 
 struct Ladder<'a> {
@@ -46,6 +32,25 @@ struct Ladder<'a> {
 }
 
 impl Ladder<'_> {
+    fn best(&self) -> Result<Fit, Veto> {
+        let Self { case, layout, partitions, offers } = self;
+        let bottom = case.fit(layout, partitions, offers, slowest(offers))?;
+        let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
+        let is_tight = bottom.choice.cause == Cause::TimeLimit && !self.shrinks(&bottom);
+        if is_placed || is_tight || self.steering() == Steering::None {
+            return Ok(bottom);
+        }
+        let floors = self.floors();
+        if floors.is_empty() {
+            return Ok(bottom);
+        }
+        let steered = floors.into_iter().find_map(|share| self.rung(share));
+        Ok(steered.unwrap_or_else(|| Fit {
+            choice: self.keeping_fast_nodes(&bottom).unwrap_or(bottom.choice),
+            ..bottom
+        }))
+    }
+
     fn steering(&self) -> Steering {
         self.case.policy.keys().slurm.constraint
     }

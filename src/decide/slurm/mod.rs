@@ -6,6 +6,7 @@ mod array;
 mod fit;
 mod ladder;
 mod limits;
+mod mix;
 mod selection;
 
 use std::borrow::Cow;
@@ -17,7 +18,7 @@ use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
 use crate::select::broker::Auction;
 use crate::site::{Site, UnixTime};
-use crate::wire::profile::{Profile, Veto};
+use crate::wire::profile::{Mix, Profile, Veto};
 
 pub use array::ceiling_on_update;
 use fit::Fit;
@@ -83,24 +84,33 @@ struct Case<'a> {
 }
 
 pub fn decide(setting: Setting<'_>, request: &SlurmRequest, profile: &Profile) -> Ruling {
-    let Setting { policy, site, now, shows_bids, .. } = setting;
-    let who = &setting.requester_of(request);
-    let terms = &policy.terms(who, &profile.wishes);
-    let case = Case { policy, site, now, shows_bids, who, terms, request, profile };
+    setting.with_case(request, profile, |case| selection::refine(case, case.size_or_leave()))
+}
 
-    let array = request.array.as_deref().map(|indices| array::throttle(case, indices));
-    let veto = Decision::excused(terms, profile.tasks)
-        .or_else(|| case.veto().filter(|_| array.is_none()).map(|veto| case.leave(veto)));
-    let sized = match (array.unwrap_or_else(|| case.size()), veto) {
-        (ruling, None) => Ruling { notify: terms.notify, ..ruling },
-        (Ruling { decision, forecast, .. }, Some(veto)) => {
-            Ruling { forecast, ..decision.overruled_by(veto).into() }
-        }
-    };
-    selection::refine(case, sized)
+/// The nodes that the job would get, if they differ in speed.
+pub(crate) fn expected_mix(
+    setting: Setting<'_>,
+    request: &SlurmRequest,
+    profile: &Profile,
+) -> Option<Mix> {
+    setting.with_case(request, profile, |case| {
+        ladder::best(case, case.layout().ok()?, &case.who.partitions).ok()?.mix
+    })
 }
 
 impl<'a> Setting<'a> {
+    fn with_case<T>(
+        self,
+        request: &SlurmRequest,
+        profile: &Profile,
+        rule: impl FnOnce(Case<'_>) -> T,
+    ) -> T {
+        let Self { policy, site, now, shows_bids, .. } = self;
+        let who = &self.requester_of(request);
+        let terms = &policy.terms(who, &profile.wishes);
+        rule(Case { policy, site, now, shows_bids, who, terms, request, profile })
+    }
+
     pub(crate) fn requester_of(&self, request: &SlurmRequest) -> Cow<'a, Requester> {
         let mut who = Cow::Borrowed(self.requester);
         if request.account.is_some() {
@@ -119,6 +129,18 @@ impl<'a> Setting<'a> {
 }
 
 impl Case<'_> {
+    fn size_or_leave(self) -> Ruling {
+        let array = self.request.array.as_deref().map(|indices| array::throttle(self, indices));
+        let veto = Decision::excused(self.terms, self.profile.tasks)
+            .or_else(|| self.veto().filter(|_| array.is_none()).map(|veto| self.leave(veto)));
+        match (array.unwrap_or_else(|| self.size()), veto) {
+            (ruling, None) => Ruling { notify: self.terms.notify, ..ruling },
+            (Ruling { decision, forecast, .. }, Some(veto)) => {
+                Ruling { forecast, ..decision.overruled_by(veto).into() }
+            }
+        }
+    }
+
     /// The descriptor has the last word: it may differ from what `sbatch` showed the profiler.
     fn veto(&self) -> Option<Veto> {
         let Self { request, profile, .. } = self;

@@ -2,6 +2,7 @@
 //!
 //! [`profile`] runs every search, with the user's rights. [`decide`] then picks from the result.
 
+mod pace;
 mod runner;
 mod search;
 mod selection;
@@ -88,6 +89,7 @@ fn simulate(
         profile.curves = search.curves(allocation, &profile.live);
         profile.at_least = allocation.least_size();
         profile.layout = Some(layout);
+        profile.pace = search.pace(allocation, profile);
     }
     Ok(())
 }

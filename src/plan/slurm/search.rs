@@ -4,8 +4,8 @@
 //! so it asks the question for all of them at once.
 
 use super::runner::Allocation;
-use super::{Planner, setting};
-use crate::decide::slurm::{size_for_qos, time_limit};
+use super::{Planner, pace, setting};
+use crate::decide::slurm::{expected_mix, size_for_qos, time_limit};
 use crate::estimate::{Estimate, RuntimeSource};
 use crate::policy::slurm::Steering;
 use crate::policy::{Predictor, Terms};
@@ -14,7 +14,7 @@ use crate::read::Submission;
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
 use crate::units::{Nodes, Seconds, Slots};
-use crate::wire::profile::{Curve, Minimums};
+use crate::wire::profile::{Curve, Minimums, Pace, Profile};
 use crate::workflow::Workflow;
 
 pub(super) struct Search<'a> {
@@ -55,6 +55,17 @@ impl<'a> Search<'a> {
             Some(Curve { classes, fewer_before_slower, forecast })
         };
         self.shapes(allocation).into_iter().filter_map(curve).collect()
+    }
+
+    /// For the size that slurmctld is expected to pick from `profile`, if its nodes differ in speed
+    /// alone.
+    pub fn pace(&self, allocation: Allocation<'a>, profile: &Profile) -> Option<Pace> {
+        let runtimes = &self.estimate.runtimes;
+        let [(allocation, _)] = self.shapes(allocation)[..] else { return None };
+        let mix = expected_mix(setting(self.planner), self.request, profile);
+        let mix = mix.filter(|_| runtimes.source != RuntimeSource::Shape)?;
+        let alike = allocation.setup(mix.slots);
+        pace::of(mix, self.workflow, runtimes, &alike, allocation.turns())
     }
 
     /// The allocation on each kind of node that makes a difference, with the classes of that kind.

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Policy;
+use crate::decide::slurm::Ruling;
 use crate::decide::{Action, Decision};
 use crate::estimate::{self, Sources};
 use crate::read::Format;
@@ -10,7 +11,7 @@ use crate::schedule::dispatch::{Setup, Turn, simulate};
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
 use crate::units::{Nodes, Seconds, Slots};
-use crate::wire::profile::Seal;
+use crate::wire::profile::{Pace, Seal};
 use crate::workflow::Workflow;
 
 fn planner(policy: &str) -> Planner {
@@ -50,6 +51,29 @@ fn a_farm_that_needs_slow_nodes_is_not_shrunk_off_its_fast_ones() {
         decided(&policy, &farm(&tasks, &on_nodes(10), Packing::OnePerTask)).slots
     };
     assert_eq!((slots(6), slots(10)), (Some(Slots(10)), Some(Slots(6))));
+}
+
+#[test]
+fn a_farm_on_nodes_of_two_speeds_is_predicted_for_both_and_bounded_by_the_slow() {
+    let planner = planner(
+        "min_slots = 4
+         class = [{ name = 'slow', feature = 'slow', nodes = 2, speed = 1 },
+                  { name = 'fast', feature = 'fast', nodes = 2, speed = 2 }]",
+    );
+    let request = on_nodes(4);
+    let submission = farm(&workflow(&[1.0, 1.0, 1.0, 100.0], &[]), &request, Packing::OnePerTask);
+    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default());
+    let times = |change: fn(&mut Pace)| {
+        let mut profile = real.clone();
+        change(profile.pace.as_mut().unwrap());
+        let Ruling { decision, forecast, .. } = decide(setting(&planner), &request, &profile);
+        (decision.predicted_seconds.unwrap().0, forecast.unwrap().baseline.bad_seconds.0)
+    };
+    // The long task draws a fast node every other time.
+    let (expected, bad) = times(|_| ());
+    assert!((expected - 75.0).abs() < 7.5 && bad == 100.0, "{expected} and {bad}");
+    assert_eq!(times(|forged| forged.speed = 1e9), (50.0, 100.0));
+    assert_eq!(times(|for_other_nodes| for_other_nodes.mix.nodes[0].1 = Nodes(1)), (100.0, 100.0));
 }
 
 #[test]

@@ -1,0 +1,64 @@
+//! How fast a workflow runs on nodes of several speeds, when it is luck which task gets which.
+
+use crate::estimate::Runtimes;
+use crate::schedule::dispatch::{Hosts, Order, Pool, Setup, Turn, lot, simulate};
+use crate::wire::profile::{Mix, Pace};
+use crate::workflow::Workflow;
+
+/// The mean of so many runs is eight times as sure as one run.
+const MAX_RUNS: u64 = 64;
+/// The vertices, edges and hosts of all runs together.
+const EVENTS: u64 = 500_000;
+
+/// `alike` is the job's setup at speed 1, and `turns` are the orders that its runner may have.
+pub(super) fn of(
+    mix: Mix,
+    workflow: &Workflow,
+    runtimes: &Runtimes,
+    alike: &Setup,
+    turns: &[Turn],
+) -> Option<Pace> {
+    let hosts: u64 = alike.pool.groups.iter().map(|hosts| u64::from(hosts.count)).sum();
+    if hosts > EVENTS {
+        return None;
+    }
+    let events = hosts + (runtimes.expected.len() + workflow.stored_edges()) as u64;
+    let runs = (EVENTS / events.max(1)).clamp(1, MAX_RUNS) as u32;
+    let (order, mixed) = (Order::first_come(workflow), at_their_speeds(&alike.pool, hosts, &mix));
+    let scenarios = runtimes.scenarios.iter().chain([&runtimes.expected]).cycle();
+
+    let (mut on_alike, mut on_mixed) = (0.0, 0.0);
+    for ((run, seconds), turn) in (0..runs).zip(scenarios).zip(turns.iter().cycle()) {
+        let mut setup = alike.clone();
+        setup.dispatcher.turn = turn.in_run(run);
+        on_alike += simulate(workflow, seconds, &order, &setup).makespan.0;
+        setup.pool.groups = shuffled(&mixed, run);
+        on_mixed += simulate(workflow, seconds, &order, &setup).makespan.0;
+    }
+    Some(Pace { mix, speed: on_alike / on_mixed }).filter(|pace| pace.speed.is_finite())
+}
+
+/// Each of the pool's `hosts` on its own, spread evenly over the nodes.
+fn at_their_speeds(pool: &Pool, hosts: u64, mix: &Mix) -> Vec<Hosts> {
+    let nodes: u64 = mix.nodes.iter().map(|&(_, nodes)| u64::from(nodes.0)).sum();
+    let speed_of = |host: u64| {
+        let mut passed = 0;
+        let class = mix.nodes.iter().find(|&&(_, count)| {
+            passed += u64::from(count.0);
+            host * nodes / hosts < passed
+        });
+        class.map_or(1.0, |&(speed, _)| speed)
+    };
+    let each = pool.groups.iter().flat_map(|&group| (0..group.count).map(move |_| group));
+    (0..)
+        .zip(each)
+        .map(|(host, group)| Hosts { count: 1, speed: speed_of(host), ..group })
+        .collect()
+}
+
+/// A task takes the first host that has room, and a runner's first is any.
+fn shuffled(hosts: &[Hosts], seed: u32) -> Vec<Hosts> {
+    let mut numbered: Vec<_> = (0..).zip(hosts).collect();
+    numbered.sort_by_key(|&(number, _)| lot(!seed, number));
+    numbered.into_iter().map(|(_, &host)| host).collect()
+}
