@@ -22,11 +22,15 @@ static POLICY: LazyLock<Policy> = LazyLock::new(Policy::default);
 static SITE: LazyLock<Site> =
     LazyLock::new(|| Site::parse(&Source::from_text("site.toml", CLASSES)).unwrap());
 
-libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |json: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |input: &[u8]| {
     let seal = Seal::of(b"", Path::new("/"));
-    _ = Profile::decode(json, seal);
     let empty = Profile::default().encode(seal);
-    let sealed = [&empty.as_bytes()[..empty.find('{').unwrap()], json].concat();
+    // Few mutations of Base64 get far, so the input may also spell the fields out as JSON.
+    let sealed = match serde_json::from_slice::<Profile>(input) {
+        Ok(profile) => profile.encode(seal).into_bytes(),
+        Err(_) => [&empty.as_bytes()[..=empty.rfind(' ').unwrap()], input].concat(),
+    };
+    _ = Profile::decode(input, seal);
     let Ok(profile) = Profile::decode(&sealed, seal) else { return };
 
     let request = SlurmRequest {

@@ -8,7 +8,7 @@ use crate::units::{Fraction, Seconds, Slots};
 use crate::workflow::Characteristics;
 
 /// What simulating one size gave.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     pub slots: Slots,
     pub seconds: Seconds,
@@ -16,14 +16,6 @@ pub struct Point {
     /// The expected share by which a run is longer than at the baseline. Negative if shorter.
     pub slowdown: f64,
     pub bad_slowdown: f64,
-}
-
-/// As a bare list, so that slurmctld has no keys to read.
-impl Serialize for Point {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { slots, seconds, bad_seconds, slowdown, bad_slowdown } = self;
-        (slots, seconds, bad_seconds, slowdown, bad_slowdown).serialize(serializer)
-    }
 }
 
 impl Point {

@@ -182,7 +182,11 @@ macro_rules! readable {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any(NumberOrText(std::marker::PhantomData))
+                if deserializer.is_human_readable() {
+                    return deserializer.deserialize_any(NumberOrText(std::marker::PhantomData));
+                }
+                let Self(number) = Self(Deserialize::deserialize(deserializer)?);
+                Self::checked(Some(number as f64), &number).map_err(de::Error::custom)
             }
         }
     )*};

@@ -6,6 +6,8 @@
 
 use std::path::Path;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 
 use crate::decide::Cause;
@@ -13,7 +15,7 @@ use crate::policy::Directives;
 use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
 use crate::select::mold::Mold;
-use crate::site::{Partition, Qos};
+use crate::site::Qos;
 use crate::units::{Bytes, Fraction, Nodes, Slots};
 
 /// The profile's name among the variables that SPANK sends with a job.
@@ -21,37 +23,30 @@ pub const VARIABLE: &str = "DAGFIT_PROFILE";
 /// The copy that `sbatch` also puts in the job's own environment.
 pub const INHERITED_VARIABLE: &str = "SLURM_SPANK_DAGFIT_PROFILE";
 
-const VERSION: u32 = 1;
+/// The fields carry no names, so any change to them, however deep, needs a new version.
+const VERSION: u32 = 2;
 /// A usual profile has under 1 KiB. `sbatch` cannot export a variable of over 128 KiB.
 pub const MAX_BYTES: usize = 48 << 10;
 /// The most of a user's text that reaches a log or a terminal.
 const MAX_TEXT_CHARS: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Profile {
-    #[serde(skip_serializing_if = "is_default")]
     pub wishes: Directives,
     pub tasks: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
     pub veto: Option<Veto>,
     /// The request that the curves were simulated for.
     pub layout: Option<Layout>,
     /// The least size at which the runner works.
     pub at_least: Slots,
     pub curves: Vec<Curve>,
-    #[serde(skip_serializing_if = "is_default")]
     pub pace: Option<Pace>,
-    #[serde(skip_serializing_if = "is_default")]
     pub live: Minimums,
     /// The nodes that the job's own model chose. [`Mold::accept`] checks them.
-    #[serde(skip_serializing_if = "is_default")]
     pub mold: Option<Mold>,
     /// The share of the workflow's past attempts that failed.
-    #[serde(skip_serializing_if = "is_default")]
     pub failure: Fraction,
     /// What the workflow moves to and from storage.
-    #[serde(skip_serializing_if = "is_default")]
     pub data: Bytes,
 }
 
@@ -59,8 +54,16 @@ pub struct Profile {
 /// inside job_submit, and a site need not have a description.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Minimums {
-    pub partitions: Vec<Partition>,
+    pub partitions: Vec<PartitionMinimum>,
     pub qos: Vec<Qos>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartitionMinimum {
+    pub name: String,
+    pub min_nodes: Option<Nodes>,
+    /// The QOS whose limits hold for every job there.
+    pub qos: Option<String>,
 }
 
 /// Why the request must stay as it is.
@@ -78,7 +81,6 @@ pub struct Curve {
     pub classes: Vec<String>,
     /// The share of the best size down to which the trained ladder takes fewer fast nodes before
     /// slower ones (Huang VII.5). Only under `predictor = "model"`.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub fewer_before_slower: Option<Fraction>,
     pub forecast: Forecast,
 }
@@ -130,11 +132,12 @@ impl From<Veto> for Profile {
 }
 
 impl Profile {
-    /// `VERSION SEAL JSON`, on one line.
+    /// `VERSION SEAL BODY`. The body is postcard in Base64, which slurmctld reads several times as
+    /// fast as JSON.
     pub fn encode(mut self, seal: Seal) -> String {
         self.texts().for_each(tame);
-        let json = serde_json::to_string(&self).unwrap_or_default();
-        let text = format!("{VERSION} {:x} {json}", seal.0);
+        let body = BASE64.encode(postcard::to_allocvec(&self).unwrap_or_default());
+        let text = format!("{VERSION} {:x} {body}", seal.0);
         if text.len() <= MAX_BYTES {
             return text;
         }
@@ -154,8 +157,11 @@ impl Profile {
             None => return Err(refuse("is damaged")),
         }
         let sealed = parts.next().and_then(|hex| u64::from_str_radix(hex, 16).ok());
-        let parsed = serde_json::from_str::<Self>(parts.next().unwrap_or_default());
-        let mut profile = parsed.map_err(|_| refuse("is damaged"))?;
+        let body = BASE64.decode(parts.next().unwrap_or_default()).unwrap_or_default();
+        let mut profile = match postcard::take_from_bytes::<Self>(&body) {
+            Ok((profile, [])) if profile.numbers().all(f64::is_finite) => profile,
+            _ => return Err(refuse("is damaged")),
+        };
         // A planner that failed may never have learnt the folder.
         if sealed != Some(seal.0) && profile.veto.is_none() {
             return Err(refuse("was made for another script or folder"));
@@ -178,6 +184,16 @@ impl Profile {
             && forecast.points.is_sorted_by(|a, b| a.slots < b.slots)
     }
 
+    /// Those that no unit has checked.
+    fn numbers(&self) -> impl Iterator<Item = f64> {
+        let points = self.curves.iter().flat_map(|curve| curve.forecast.curve());
+        let parameters = self.wishes.model.iter().flat_map(|model| model.parameters.values());
+        (points.flat_map(|point| [point.slowdown, point.bad_slowdown]))
+            .chain(parameters.copied())
+            .chain(self.wishes.budget)
+            .chain(self.pace.as_ref().map(|pace| pace.speed))
+    }
+
     fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let veto = self.veto.iter_mut().flat_map(|v| v.advice.iter_mut().chain([&mut v.reason]));
         let evidence = self.curves.iter_mut().map(|curve| &mut curve.forecast.evidence);
@@ -194,6 +210,102 @@ pub fn tame(text: &mut String) {
     }
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::estimate::RuntimeSource;
+    use crate::predict::Strategy;
+    use crate::select::mold::Part;
+    use crate::units::{Cores, Seconds};
+
+    const SEAL: Seal = Seal(7);
+
+    /// With something in every field.
+    fn full() -> Profile {
+        let mut wishes = Directives::default();
+        let line =
+            "#DAGFIT slowdown=5% trade=1%/10% budget=4 deadline=1h goal=cheapest criticity=9";
+        wishes.read_line(line).unwrap();
+        wishes.read_line("#DAGFIT model=jacobi n=100").unwrap();
+        let point = |slots| Point {
+            slots: Slots(slots),
+            seconds: Seconds(60.0),
+            bad_seconds: Seconds(70.0),
+            slowdown: 0.01,
+            bad_slowdown: 0.02,
+        };
+        let forecast = Forecast {
+            characteristics: Default::default(),
+            source: RuntimeSource::Hints,
+            evidence: "all".into(),
+            strategy: Strategy::Fcfs,
+            baseline: point(8),
+            points: vec![point(4)],
+            guesses: vec![(Fraction(0.02), Slots(6))],
+            enough_for_any_runtimes: Some(Slots(8)),
+        };
+        let (nodes, name) = (Nodes(4), || "main".to_owned());
+        let layout = Layout {
+            nodes: Some(nodes),
+            tasks: Slots(8),
+            per_node: Some(Slots(2)),
+            cpus_per_task: Cores(1),
+            exclusive: true,
+        };
+        let partition =
+            PartitionMinimum { name: name(), min_nodes: Some(nodes), qos: Some(name()) };
+        let qos = Qos { name: name(), min_memory: Some(Bytes(1 << 30)), ..Qos::default() };
+        let parts = vec![Part { class: name(), nodes, rows: 9 }];
+        let fewer_before_slower = Some(Fraction(0.5));
+        Profile {
+            wishes,
+            tasks: Some(40),
+            veto: Some(Veto::new(Cause::Rigid, "why")),
+            layout: Some(layout),
+            at_least: Slots(2),
+            curves: vec![Curve { classes: vec![name()], fewer_before_slower, forecast }],
+            pace: Some(Pace {
+                mix: Mix { slots: Slots(8), nodes: vec![(1.0, nodes)] },
+                speed: 1.5,
+            }),
+            live: Minimums { partitions: vec![partition], qos: vec![qos] },
+            mold: Some(Mold { partition: name(), parts, predicted: Seconds(5.0) }),
+            failure: Fraction(0.1),
+            data: Bytes(1000),
+        }
+    }
+
+    #[test]
+    fn a_profile_arrives_whole_in_the_bytes_of_its_version() {
+        let text = full().encode(SEAL);
+        assert_eq!(Profile::decode(text.as_bytes(), SEAL), Ok(full()));
+        assert_eq!((VERSION, crate::stored::stable_hash(text.bytes())), (2, 13158054101900120970));
+    }
+
+    #[test]
+    fn a_cut_or_lengthened_profile_is_refused() {
+        let text = full().encode(SEAL);
+        let cuts = (0..text.len()).map(|length| text[..length].to_owned());
+        for damaged in cuts.chain([format!("{text}AAAA")]) {
+            assert!(Profile::decode(damaged.as_bytes(), SEAL).is_err(), "{damaged}");
+        }
+    }
+
+    #[test]
+    fn what_is_no_number_is_refused() {
+        let places: [fn(&mut Profile) -> &mut f64; 6] = [
+            |profile| &mut profile.curves[0].forecast.points[0].seconds.0,
+            |profile| &mut profile.curves[0].forecast.baseline.slowdown,
+            |profile| &mut profile.pace.as_mut().unwrap().speed,
+            |profile| profile.wishes.budget.as_mut().unwrap(),
+            |profile| profile.wishes.model.as_mut().unwrap().parameters.get_mut("n").unwrap(),
+            |profile| &mut profile.failure.0,
+        ];
+        for (place, number) in places.into_iter().flat_map(|p| [(p, f64::NAN), (p, f64::INFINITY)])
+        {
+            let mut forged = full();
+            *place(&mut forged) = number;
+            assert!(Profile::decode(forged.encode(SEAL).as_bytes(), SEAL).is_err());
+        }
+    }
 }

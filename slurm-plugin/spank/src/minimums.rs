@@ -7,9 +7,9 @@
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
-use dagfit::site::{Partition, Qos};
+use dagfit::site::Qos;
 use dagfit::units::{Bytes, Cores, Nodes};
-use dagfit::wire::profile::Minimums;
+use dagfit::wire::profile::{Minimums, PartitionMinimum};
 use dagfit_slurm_sys as sys;
 
 /// The numbers that Slurm gives its built-in trackable resources.
@@ -35,7 +35,7 @@ unsafe fn text(field: &*mut c_char) -> Option<String> {
     Some(String::from_utf8_lossy(unsafe { sys::memory::bytes(field) }?).into_owned())
 }
 
-fn partitions() -> Option<Vec<Partition>> {
+fn partitions() -> Option<Vec<PartitionMinimum>> {
     let mut answer = null_mut();
     // SAFETY: on success `answer` points to `record_count` partitions, until it is freed.
     unsafe {
@@ -43,11 +43,10 @@ fn partitions() -> Option<Vec<Partition>> {
         let list = answer.as_ref()?;
         let read = |index| {
             let found = &*list.partition_array.add(index);
-            Partition {
+            PartitionMinimum {
                 name: text(&found.name).unwrap_or_default(),
                 min_nodes: (found.min_nodes > 1).then_some(Nodes(found.min_nodes)),
                 qos: text(&found.qos_char),
-                ..Partition::default()
             }
         };
         let partitions = (0..list.record_count as usize).map(read).collect();

@@ -58,11 +58,13 @@ impl Case<'_> {
     /// The least size that the runner and every one of `partitions` accept.
     pub(super) fn least_size(&self, layout: &Layout, partitions: &[String]) -> Slots {
         let Self { site, profile, request, .. } = *self;
-        let known = site.partitions.iter().chain(&profile.live.partitions);
-        let known = known.filter(|found| partitions.is_empty() || partitions.contains(&found.name));
-        let min_nodes = known.clone().filter_map(|partition| partition.min_nodes);
+        let described = site.partitions.iter().map(|p| (&p.name, p.min_nodes, &p.qos));
+        let live = profile.live.partitions.iter().map(|p| (&p.name, p.min_nodes, &p.qos));
+        let known = described.chain(live);
+        let known = known.filter(|(name, ..)| partitions.is_empty() || partitions.contains(name));
+        let min_nodes = known.clone().filter_map(|(_, min_nodes, _)| min_nodes);
 
-        let own_qos = known.map(|partition| partition.qos.as_deref()).chain([None]);
+        let own_qos = known.map(|(.., qos)| qos.as_deref()).chain([None]);
         let qos = own_qos.flat_map(|own| {
             [&site.qos, &profile.live.qos]
                 .map(|all| possible_qos(all, own, self.who.qos.as_deref()))

@@ -121,8 +121,8 @@ impl<'a> Search<'a> {
     /// The sizes at which a partition or a QOS starts, or the fast nodes run out.
     fn minimums(&self, of_runner: Slots, live: &Minimums) -> Vec<Slots> {
         let Planner { policy, site, .. } = self.planner;
-        let partitions = site.partitions.iter().chain(&live.partitions);
-        let mut nodes: Vec<_> = partitions.filter_map(|partition| partition.min_nodes).collect();
+        let mut nodes: Vec<_> = site.partitions.iter().filter_map(|p| p.min_nodes).collect();
+        nodes.extend(live.partitions.iter().filter_map(|partition| partition.min_nodes));
         if policy.keys().slurm.constraint == Steering::Require {
             nodes.extend(self.nodes_above_each_speed());
         }

@@ -173,8 +173,8 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
     let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(8) };
     let submission = farm(&workflow(&[60.0; 6], &[]), &request, Packing::OnePerTask);
     let seal = Seal::of(b"script", "/".as_ref());
-    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default())
-        .encode(seal);
+    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default());
+    let real = serde_json::to_string(&real).unwrap();
 
     let mut accepted = 0;
     for (mark, _) in real.match_indices([':', '[', ',']) {
@@ -182,7 +182,10 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
         let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         for number in ["0", "1", "3", "-1", "4294967295", "1e308", "-1e308", "null"] {
             let forged = format!("{before}{number}{after}");
-            let Ok(forged) = Profile::decode(forged.as_bytes(), seal) else { continue };
+            let Ok(forged) = serde_json::from_str::<Profile>(&forged) else { continue };
+            let Ok(forged) = Profile::decode(forged.encode(seal).as_bytes(), seal) else {
+                continue;
+            };
             accepted += 1;
             if let Some((_, to)) = decide(setting(&planner), &request, &forged).edits.resize {
                 assert!(

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use dagfit::decide::Cause;
+use dagfit::units::{Nodes, Slots};
+use dagfit::wire::profile::{Profile, Seal};
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, User, wait_for};
 
@@ -92,16 +94,21 @@ fn a_forged_truncated_or_oversized_profile_is_refused() {
     let real = user.read("profile");
     assert_eq!(submit("PROFILE_FILE").nodes(), 3, "an honest copy passes");
 
+    let seal = Seal::of(user.read("job.sh").as_bytes(), user.home());
+    let edited = |edit: fn(&mut Profile)| {
+        let mut profile = Profile::decode(real.as_bytes(), seal).unwrap();
+        edit(&mut profile);
+        profile.encode(seal)
+    };
     for forged in [
         real[..real.len() / 2].to_owned(),
-        format!("{real}{}", " ".repeat(60_000)),
-        real.replacen("1 ", "2 ", 1),
-        real.replacen("1 ", "1 f", 1),
-        real.replace("[3,", "[0,"),
-        real.replace("[3,", "[4000000000,"),
-        real.replace("\"per_node\":1", "\"per_node\":0"),
-        real.replace("\"nodes\":8", "\"nodes\":20"),
-        real.replace("{\"tasks\":8", &"[".repeat(9000)),
+        format!("{real}{}", "A".repeat(60_000)),
+        format!("9{real}"),
+        real.replacen(' ', " f", 1),
+        edited(|profile| profile.curves[0].forecast.points[0].slots = Slots(0)),
+        edited(|profile| profile.curves[0].forecast.points[0].slots = Slots(4_000_000_000)),
+        edited(|profile| profile.layout.as_mut().unwrap().per_node = Some(Slots(0))),
+        edited(|profile| profile.layout.as_mut().unwrap().nodes = Some(Nodes(20))),
         "%s%n\u{1b}[2J\n".to_owned(),
     ] {
         assert_ne!(forged, real);
