@@ -105,8 +105,9 @@ unsafe fn take_profile(job: &mut job_desc_msg_t) -> Option<Vec<u8>> {
     // SAFETY: each list is passed with its own count.
     unsafe {
         let mut sent = Environment::new(&mut job.spank_job_env, &mut job.spank_job_env_size);
-        let profile = sent.take(profile::VARIABLE)?;
-        Environment::new(&mut job.environment, &mut job.env_size).take(profile::INHERITED_VARIABLE);
+        let profile = sent.take(profile::VARIABLE, <[u8]>::to_vec)?;
+        let mut inherited = Environment::new(&mut job.environment, &mut job.env_size);
+        inherited.take(profile::INHERITED_VARIABLE, |_| ());
         Some(profile)
     }
 }
@@ -179,11 +180,7 @@ unsafe fn write(job: &mut job_desc_msg_t, change: &Change) {
             Change::Partition(text) => assign(&mut job.partition, text.as_bytes()),
             Change::AdminComment(text) => assign(&mut job.admin_comment, text),
             Change::Variable(name, value) => environment.set(name, value),
-            Change::VariableIfSet(name, value) => {
-                if environment.contains(name) {
-                    environment.set(name, value);
-                }
-            }
+            Change::VariableIfSet(name, value) => _ = environment.replace(name, value),
         }
     }
 }

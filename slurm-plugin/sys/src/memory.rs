@@ -2,6 +2,7 @@
 //! process when it is handed anyone else's memory.
 
 use std::ffi::{CStr, c_char};
+use std::io::Write;
 use std::ptr;
 
 /// Zeroed room for `count` values. Slurm aborts if there is none.
@@ -18,11 +19,14 @@ unsafe fn free<T>(pointer: *mut T) {
     unsafe { crate::slurm_xfree(&mut pointer.cast()) }
 }
 
-fn copy_of(text: &[u8]) -> *mut c_char {
-    let copy = allocate::<u8>(text.len() + 1);
-    // SAFETY: `copy` is new, and has room for the text and a final zero.
-    unsafe { ptr::copy_nonoverlapping(text.as_ptr(), copy, text.len()) };
-    copy.cast()
+/// A string of `parts`, one after another.
+fn joined(parts: &[&[u8]]) -> *mut c_char {
+    let length = parts.iter().map(|part| part.len()).sum();
+    let string = allocate::<u8>(length + 1);
+    // SAFETY: `string` is new, and has room for the parts and a final zero.
+    let mut room = unsafe { std::slice::from_raw_parts_mut(string, length) };
+    parts.iter().for_each(|part| _ = room.write_all(part));
+    string.cast()
 }
 
 /// The bytes of a string field; `None` if it is null or empty.
@@ -41,7 +45,7 @@ pub unsafe fn bytes(field: &*mut c_char) -> Option<&[u8]> {
 /// `field` is null or an unshared string from Slurm's allocator.
 pub unsafe fn assign(field: &mut *mut c_char, text: &[u8]) {
     // SAFETY: the old string is Slurm's, and the field no longer points to it.
-    unsafe { free(std::mem::replace(field, copy_of(text))) }
+    unsafe { free(std::mem::replace(field, joined(&[text]))) }
 }
 
 /// A counted list of `NAME=value` strings, with a null after the last.
@@ -66,22 +70,18 @@ impl<'a> Environment<'a> {
     }
 
     fn position(&mut self, name: &str) -> Option<usize> {
-        // Byte by byte, since measuring every entry of a large environment would cost far more.
-        let has_name = |entry: &*mut c_char| {
-            let mut wanted = name.bytes().chain([b'=']).enumerate();
-            // SAFETY: the comparison stops at the entry's final zero at the latest.
-            let same = |(at, byte)| byte != 0 && unsafe { *entry.cast::<u8>().add(at) } == byte;
-            !entry.is_null() && wanted.all(same)
+        let name = Some(name.as_bytes()).filter(|name| !name.contains(&0))?;
+        // SAFETY: an entry is a C string, and one that starts with `name` has a byte after it.
+        let has_name = |&entry: &*mut c_char| unsafe {
+            !entry.is_null()
+                && libc::strncmp(entry, name.as_ptr().cast(), name.len()) == 0
+                && *entry.cast::<u8>().add(name.len()) == b'='
         };
         self.entries().iter().position(has_name)
     }
 
-    pub fn contains(&mut self, name: &str) -> bool {
-        self.position(name).is_some()
-    }
-
-    /// Removes a variable, and returns its value.
-    pub fn take(&mut self, name: &str) -> Option<Vec<u8>> {
+    /// Removes a variable, and returns what `read` makes of its value.
+    pub fn take<T>(&mut self, name: &str, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
         let at = self.position(name)?;
         let tail = &mut self.entries()[at..];
         let entry = std::mem::replace(&mut tail[0], ptr::null_mut());
@@ -89,26 +89,36 @@ impl<'a> Environment<'a> {
         *self.count -= 1;
         // SAFETY: the entry is a string of Slurm's, and has just left the list.
         unsafe {
-            let value = bytes(&entry).map(|entry| entry[name.len() + 1..].to_vec());
+            let value = bytes(&entry).map(|entry| read(&entry[name.len() + 1..]));
             free(entry);
             value
         }
     }
 
+    /// Changes a variable if there is one, and says whether there was.
+    pub fn replace(&mut self, name: &str, value: &str) -> bool {
+        let Some(at) = self.position(name) else { return false };
+        // SAFETY: the old entry is Slurm's, and has just left the list.
+        unsafe { free(std::mem::replace(&mut self.entries()[at], entry(name, value))) };
+        true
+    }
+
     pub fn set(&mut self, name: &str, value: &str) {
-        let entry = copy_of([name, "=", value].concat().as_bytes());
-        if let Some(at) = self.position(name) {
-            // SAFETY: the old entry is Slurm's, and has just left the list.
-            return unsafe { free(std::mem::replace(&mut self.entries()[at], entry)) };
+        if self.replace(name, value) {
+            return;
         }
         let old = self.entries();
         let (length, longer) = (old.len(), allocate::<*mut c_char>(old.len() + 2));
         // SAFETY: `longer` has room for the old entries, the new one and a null.
         unsafe {
             ptr::copy_nonoverlapping(old.as_ptr(), longer, length);
-            longer.add(length).write(entry);
+            longer.add(length).write(entry(name, value));
             free(std::mem::replace(self.list, longer));
         }
         *self.count = length as u32 + 1;
     }
+}
+
+fn entry(name: &str, value: &str) -> *mut c_char {
+    joined(&[name, "=", value].map(str::as_bytes))
 }
