@@ -73,7 +73,9 @@ impl Rules<'_> {
     }
 
     fn no_worse(&self, point: &Point, than: Point) -> bool {
-        point.within(self.terms.tolerance) || point.bad_seconds <= than.bad_seconds
+        // Under several orders, the longest time and the worst slowdown can belong to different ones.
+        point.within(self.terms.tolerance)
+            || point.bad_seconds <= than.bad_seconds && point.bad_slowdown <= than.bad_slowdown
     }
 
     fn times_are_real(&self) -> bool {
@@ -260,6 +262,16 @@ mod tests {
     fn counts_never_rise_above_the_request() {
         assert_eq!(pick_freely(|terms| terms.min_slots = Slots(40)), (48, Cause::MinSlots));
         assert_eq!(pick_freely(|terms| terms.min_slots = Slots(500)), (64, Cause::MinSlots));
+    }
+
+    #[test]
+    fn a_minimum_passes_over_a_size_that_is_slow_under_some_order() {
+        let mut forecast = forecast();
+        let point = forecast.points.last_mut().unwrap();
+        (point.slowdown, point.bad_slowdown) = (0.3, 0.3);
+        let terms = Policy::default().terms(&Default::default(), &Default::default());
+        let bounds = Bounds { at_least: Slots(40), ..Bounds::default() };
+        assert_eq!(choose(&forecast, &terms, &bounds).point.slots, Slots(64));
     }
 
     #[test]

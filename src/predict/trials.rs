@@ -20,8 +20,9 @@ const COARSE_PARTS: u32 = 100;
 /// Whether a job is ready just before a negotiation or just after is luck, as is its place in a
 /// shuffled queue, and no count may rest on luck. So certain runtimes are run several times.
 const MAX_LUCKY_RUNS: usize = 9;
-/// The vertices and edges of those runs together. In a large workflow the luck evens out by itself.
-const LUCKY_RUN_EVENTS: usize = 200_000;
+/// The vertices and edges of those runs together. In a large workflow the luck of the cycles evens
+/// out by itself. That of a shuffle does not: one long task can come last.
+const CYCLE_LUCK_EVENTS: usize = 200_000;
 /// Enough that after a few cycles a negotiation may fall at any moment.
 const CYCLE_SPREAD: f64 = 0.2;
 
@@ -151,12 +152,11 @@ fn run_scenarios(
     }
     let cycle = setup.dispatcher.cycle;
     let turn = setup.dispatcher.turn;
-    let affordable = LUCKY_RUN_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
+    let affordable = CYCLE_LUCK_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
     let repeats = match runtimes.scenarios.len() {
+        0 if turn.is_by_luck() => MAX_LUCKY_RUNS,
         // An odd number has about as many longer cycles as shorter ones.
-        0 if cycle > Seconds::ZERO || turn.is_by_luck() => {
-            affordable.min(MAX_LUCKY_RUNS).saturating_sub(1) | 1
-        }
+        0 if cycle > Seconds::ZERO => affordable.min(MAX_LUCKY_RUNS).saturating_sub(1) | 1,
         0 => 1,
         _ => 0,
     };
@@ -213,4 +213,26 @@ fn mean_and_bad_case(mut values: Vec<f64>) -> (f64, f64) {
     let rank = ((count + 1.0) * BAD_CASE_QUANTILE).ceil().min(count);
     let bad = values[rank as usize - 1];
     (values.iter().sum::<f64>() / count, bad)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::workflow;
+
+    #[test]
+    fn a_large_workflow_is_shuffled_often_enough_for_its_long_task_to_come_late() {
+        let mut expected = vec![1.0; CYCLE_LUCK_EVENTS / 2];
+        expected[0] = 3000.0;
+        let workflow = workflow(&expected, &[]);
+        let (source, evidence) = (RuntimeSource::Hints, String::new());
+        let runtimes = Runtimes { expected, scenarios: Vec::new(), source, evidence };
+        let mut setup = Setup::ideal(Slots(100));
+        setup.dispatcher.turn = Turn::Shuffled(0);
+        let runs = run_scenarios(&workflow, &runtimes, &Order::first_come(&workflow), setup);
+        // The short tasks take 1,000 s in all.
+        let starts: Vec<_> = runs.iter().map(|run| run.makespan.0 - 3000.0).collect();
+        assert!(starts.iter().any(|&start| start < 500.0), "{starts:?}");
+        assert!(starts.iter().any(|&start| start > 500.0), "{starts:?}");
+    }
 }

@@ -63,14 +63,18 @@ impl Survey {
         let script = job.source.path();
         let located =
             |(line, cause)| obstacle_at(script, line, ObstacleKind::NotUnderstood, &cause);
-        let mut shell = Shell::new(text, job.variables()).map_err(located)?;
+        let variables = job.variables();
+        let inherited_path = &variables.text("PATH").to_owned();
+        let mut shell = Shell::new(text, variables).map_err(located)?;
         if job.request.has_dependency {
             shell.disk().write_anything("the job that this one depends on".into());
         }
         let inspected = &mut HashSet::default();
         while let Some(call) = shell.next_call().map_err(located)? {
             let (request, shell, call) = (&job.request, &mut shell, &call);
-            self.examine(&mut Scene { script, request, shell, call, doubt: None, inspected })?;
+            let mut scene =
+                Scene { script, request, inherited_path, shell, call, doubt: None, inspected };
+            self.examine(&mut scene)?;
         }
         Ok(())
     }

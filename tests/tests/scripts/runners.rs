@@ -71,7 +71,8 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
     }
     folder.write("notes/makeflow", "7.16.4 FINAL\0");
     for (start, turns) in [
-        ("PATH=none:notes:debian:new; makeflow", &[Turn::NewestFirst][..]),
+        ("PATH=notes:debian:new; makeflow", &[Turn::NewestFirst][..]),
+        ("PATH=only-on-the-nodes:debian; makeflow", Turn::UNKNOWN),
         ("PATH=debian; PATH=new:$PATH makeflow", &[Turn::FromTheEnd]),
         ("module load gcc; new/makeflow", &[Turn::FromTheEnd]),
         ("module load gcc; PATH=new:$PATH; makeflow", &[Turn::FromTheEnd]),
@@ -90,7 +91,7 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
         let script = format!("#!{shell}\nsrun work_queue_worker head 9123 &\nmakeflow -T wq w.mf");
         let invocation = Invocation {
             directory: Some(folder.path().into()),
-            environment: [("PATH".into(), "debian".into())].into(),
+            environment: [("PATH".into(), "gone:debian".into())].into(),
             ..Invocation::default()
         };
         let submission = script::read(&Source::from_text("job.sh", script), &invocation);
@@ -102,14 +103,15 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
 #[test]
 fn steps_that_wait_in_slurm_keep_no_order() {
     let folder = Folder::new();
-    for (script, turn) in [
-        ("for i in 1 2; do srun --exact -n1 ./a $i & done; wait", Turn::Racing(0)),
-        ("parallel -j0 srun --exact -n1 ./a ::: 1 2", Turn::Racing(0)),
-        ("parallel -j $SLURM_NTASKS srun -N1 -n1 ./a ::: 1 2", Turn::Racing(0)),
-        ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", Turn::FirstCome),
-        ("parallel -j $SLURM_NTASKS --shuf srun --exact -n1 ./a ::: 1 2", Turn::Shuffled(0)),
+    let partly_in_order = &[Turn::FirstCome, Turn::Racing(0)][..];
+    for (script, turns) in [
+        ("parallel -j0 srun --exact -n1 ./a ::: 1 2", partly_in_order),
+        ("parallel -j $SLURM_NTASKS srun -N1 -n1 ./a ::: 1 2", partly_in_order),
+        ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", &[Turn::FirstCome]),
+        ("parallel -j $SLURM_NTASKS --shuf srun --exact -n1 ./a ::: 1 2", &[Turn::Shuffled(0)]),
+        ("for i in 1 2; do srun --exact -n1 ./a $i & done; wait", &[Turn::Racing(0)]),
     ] {
-        assert_eq!(farm(&folder.submit(script)).unwrap().turns, [turn], "{script}");
+        assert_eq!(farm(&folder.submit(script)).unwrap().turns, turns, "{script}");
     }
 }
 

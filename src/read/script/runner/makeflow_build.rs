@@ -36,8 +36,11 @@ fn locate(scene: &Scene, program: &str) -> Option<PathBuf> {
     let is_program = |path: &Path| {
         path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
     };
-    let folders = scene.variable("PATH")?.split(':');
-    let candidates = folders.map(|folder| scene.resolve(Path::new(folder).join(program).to_str()?));
-    // A folder that is not known may hold another build, so the search ends there.
-    candidates.map_while(|candidate| candidate).find(|path| is_program(path))
+    // A folder that the script adds may exist on the nodes alone, and hold another build.
+    let known = |folder: &str| {
+        let is_inherited = || scene.inherited_path.split(':').any(|own| own == folder);
+        scene.resolve(folder).filter(|found| found.is_dir() || is_inherited())
+    };
+    let folders = scene.variable("PATH")?.split(':').map_while(known);
+    folders.map(|folder| folder.join(program)).find(|path| is_program(path))
 }

@@ -81,6 +81,8 @@ impl Found {
 pub struct Scene<'a> {
     pub script: &'a Path,
     pub request: &'a SlurmRequest,
+    /// `PATH` as the job gets it, before the script changes it.
+    pub inherited_path: &'a str,
     pub shell: &'a mut Shell,
     pub call: &'a Call,
     /// The first reason to doubt that a file which was counted will be the same when it is used.

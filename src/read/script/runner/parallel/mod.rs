@@ -210,6 +210,7 @@ fn turns(options: &Options, packing: Packing) -> &'static [Turn] {
     match (options.value("jobs"), packing) {
         _ if options.has("shuf") => &[Turn::Shuffled(0)],
         (Some(TASKS), Packing::OnePerTask) | (Some(NODES), _) => &[Turn::FirstCome],
-        _ => &[Turn::Racing(0)],
+        // Only the steps that it has started race, so the end of a long list still comes last.
+        _ => &[Turn::FirstCome, Turn::Racing(0)],
     }
 }
