@@ -1,5 +1,7 @@
 //! What Slurm demands of a smaller job: its time limit, and the partition's and QOS's minimums.
 
+use std::collections::BTreeSet;
+
 use super::Case;
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
@@ -15,8 +17,9 @@ pub(crate) fn time_limit(
 ) -> Option<Seconds> {
     let default_in = |name: &String| {
         let partition = site.partition(name)?;
-        let of_qos =
-            possible_qos(&site.qos, partition.qos.as_deref(), qos).filter_map(|q| q.max_time);
+        let of_partition = partition.qos.as_deref().into_iter().collect();
+        let binding = site.qos.iter().filter(|found| may_bind(found, &of_partition, qos));
+        let of_qos = binding.filter_map(|qos| qos.max_time);
         Some(of_qos.fold(partition.time_for_unstated()?.0, |least, time| least.min(time.0)))
     };
     request.time_limit.or_else(|| {
@@ -25,16 +28,9 @@ pub(crate) fn time_limit(
     })
 }
 
-/// The partition's QOS and the job's. A job that names none may have any as its default.
-fn possible_qos<'a>(
-    all: &'a [Qos],
-    of_partition: Option<&'a str>,
-    of_job: Option<&'a str>,
-) -> impl Iterator<Item = &'a Qos> {
-    let binds = move |qos: &&Qos| {
-        of_partition == Some(&qos.name) || of_job.is_none_or(|name| name == qos.name)
-    };
-    all.iter().filter(binds)
+/// Whether `qos` is a partition's or the job's. A job that names none may have any as its default.
+fn may_bind(qos: &Qos, of_partitions: &BTreeSet<&str>, of_job: Option<&str>) -> bool {
+    of_job.is_none_or(|name| name == qos.name) || of_partitions.contains(&*qos.name)
 }
 
 /// The least size that meets the minimums of `qos`.
@@ -64,12 +60,10 @@ impl Case<'_> {
         let known = known.filter(|(name, ..)| partitions.is_empty() || partitions.contains(name));
         let min_nodes = known.clone().filter_map(|(_, min_nodes, _)| min_nodes);
 
-        let own_qos = known.map(|(.., qos)| qos.as_deref()).chain([None]);
-        let qos = own_qos.flat_map(|own| {
-            [&site.qos, &profile.live.qos]
-                .map(|all| possible_qos(all, own, self.who.qos.as_deref()))
-        });
-        let qos = qos.flatten();
+        // A set, since a forged profile can hold thousands of both partitions and QOS.
+        let of_partitions = known.filter_map(|(.., qos)| qos.as_deref()).collect();
+        let qos = site.qos.iter().chain(&profile.live.qos);
+        let qos = qos.filter(|qos| may_bind(qos, &of_partitions, self.who.qos.as_deref()));
         (min_nodes.filter(|&nodes| nodes > Nodes(1)).map(|nodes| layout.size_on(nodes)))
             .chain(qos.map(|qos| size_for_qos(qos, layout, request)))
             // A minimum that the request itself misses is not one that the job will run under.

@@ -6,9 +6,9 @@ use crate::wire::profile::{Mix, Pace};
 use crate::workflow::Workflow;
 
 /// The mean of so many runs is eight times as sure as one run.
-const MAX_RUNS: u64 = 64;
-/// The vertices, edges and hosts of all runs together.
-const EVENTS: u64 = 500_000;
+const MAX_RUNS: u32 = 64;
+/// No run starts once those before it have simulated so many events and hosts.
+const EVENTS: u64 = 1_000_000;
 
 /// `alike` is the job's setup at speed 1, and `turns` are the orders that its runner may have.
 pub(super) fn of(
@@ -19,21 +19,28 @@ pub(super) fn of(
     turns: &[Turn],
 ) -> Option<Pace> {
     let hosts: u64 = alike.pool.groups.iter().map(|hosts| u64::from(hosts.count)).sum();
-    if hosts > EVENTS {
+    // Tasks that are dealt in advance wait for the slowest node.
+    if hosts > EVENTS || alike.dispatcher.dealt_in_turn {
         return None;
     }
-    let events = hosts + (runtimes.expected.len() + workflow.stored_edges()) as u64;
-    let runs = (EVENTS / events.max(1)).clamp(1, MAX_RUNS) as u32;
     let (order, mixed) = (Order::first_come(workflow), at_their_speeds(&alike.pool, hosts, &mix));
     let scenarios = runtimes.scenarios.iter().chain([&runtimes.expected]).cycle();
 
-    let (mut on_alike, mut on_mixed) = (0.0, 0.0);
-    for ((run, seconds), turn) in (0..runs).zip(scenarios).zip(turns.iter().cycle()) {
+    let (mut on_alike, mut on_mixed, mut events) = (0.0, 0.0, 0);
+    for ((run, seconds), turn) in (0..MAX_RUNS).zip(scenarios).zip(turns.iter().cycle()) {
         let mut setup = alike.clone();
         setup.dispatcher.turn = turn.in_run(run);
-        on_alike += simulate(workflow, seconds, &order, &setup).makespan.0;
+        let mut makespan = |setup: &Setup| {
+            let outcome = simulate(workflow, seconds, &order, setup);
+            events += hosts + outcome.events;
+            outcome.makespan.0
+        };
+        on_alike += makespan(&setup);
         setup.pool.groups = shuffled(&mixed, run);
-        on_mixed += simulate(workflow, seconds, &order, &setup).makespan.0;
+        on_mixed += makespan(&setup);
+        if events >= EVENTS {
+            break;
+        }
     }
     Some(Pace { mix, speed: on_alike / on_mixed }).filter(|pace| pace.speed.is_finite())
 }
