@@ -129,9 +129,13 @@ fn comment(
         Action::Rewrite if *applied => (" rewrote", summary),
         Action::Rewrite => (" observed", summary),
     };
-    let ours = [MARK, id, verb, rest].concat();
-    let parts = [earlier, Some(ours.as_bytes()), note.as_deref().map(str::as_bytes)];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(&b' ')
+    let mut comment = Vec::with_capacity(128);
+    comment.extend(earlier.into_iter().flat_map(|earlier| earlier.iter().chain(b" ")));
+    let note = note.iter().flat_map(|note| [" ", note]);
+    for part in [MARK, id, verb, rest].into_iter().chain(note) {
+        comment.extend_from_slice(part.as_bytes());
+    }
+    comment
 }
 
 /// A failure is logged once, not for every job, and never holds one up.

@@ -3,7 +3,7 @@
 //! Each process appends to `AUDIT_DIR/UID.jsonl`, named for its own user id, so the file's owner
 //! says who vouches for its lines. slurmctld writes for all Slurm jobs. DAGMan writes as the user.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
 use serde::{Deserialize, Serialize};
 
 use crate::decide::Decision;
@@ -102,9 +103,13 @@ struct FileState {
     length: u64,
 }
 
-impl From<&Metadata> for FileState {
-    fn from(found: &Metadata) -> Self {
-        Self { identity: (found.dev(), found.ino()), links: found.nlink(), length: found.len() }
+impl FileState {
+    /// Asks for no time stamp: once one is read, Linux writes the inode again with the next record.
+    fn at(path: &Path) -> Option<Self> {
+        let wanted = StatxFlags::INO | StatxFlags::NLINK | StatxFlags::SIZE;
+        let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, wanted).ok()?;
+        let identity = (makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino);
+        Some(Self { identity, links: found.stx_nlink.into(), length: found.stx_size })
     }
 }
 
@@ -146,13 +151,14 @@ impl OpenFile {
         if !found.is_file() || found.uid() != uid || found.nlink() != 1 {
             return Err(io::Error::other("the audit file is not a plain file of this user's"));
         }
-        Ok(Self { folder: folder.to_owned(), path, file, state: (&found).into() })
+        let state =
+            FileState { identity: (found.dev(), found.ino()), links: 1, length: found.len() };
+        Ok(Self { folder: folder.to_owned(), path, file, state })
     }
 
     /// Whether nobody has rotated, removed or written to the file since the last record.
     fn is_untouched_in(&self, folder: &Path) -> bool {
-        self.folder.as_os_str() == folder
-            && self.path.symlink_metadata().is_ok_and(|found| self.state == (&found).into())
+        self.folder.as_os_str() == folder && FileState::at(&self.path) == Some(self.state)
     }
 
     fn ends_in_a_cut_line(&self) -> io::Result<bool> {
@@ -200,6 +206,7 @@ mod tests {
         File::options().append(true).open(&own).unwrap().write_all(b"{\"cut").unwrap();
         append(first.path());
         append(second.path());
+        assert!(journal.open.unwrap().is_untouched_in(second.path()));
 
         let whole = |path: &Path| {
             let text = std::fs::read_to_string(path).unwrap();

@@ -71,9 +71,11 @@ impl<'a> Environment<'a> {
 
     fn position(&mut self, name: &str) -> Option<usize> {
         let name = Some(name.as_bytes()).filter(|name| !name.contains(&0))?;
+        let &first = name.first()?;
         // SAFETY: an entry is a C string, and one that starts with `name` has a byte after it.
         let has_name = |&entry: &*mut c_char| unsafe {
             !entry.is_null()
+                && *entry.cast::<u8>() == first
                 && libc::strncmp(entry, name.as_ptr().cast(), name.len()) == 0
                 && *entry.cast::<u8>().add(name.len()) == b'='
         };
