@@ -78,9 +78,8 @@ fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) {
     // With a CPU for each workflow on every node, all run side by side and none waits.
     let builder = Cluster::builder().nodes_per_class(per_class).cpus_per_node(shapes.len() as u32);
     let cluster = builder.start();
-    let columns =
-        "Machines | Workflow | Nodes | Peak | Makespan | Slowdown | Spread | Node-seconds";
-    println!("| {columns} | Predicted | Error |\n|{}", "---|".repeat(10));
+    let columns = "Machines | Workflow | Nodes | Any order | Peak | Makespan | Slowdown | Spread";
+    println!("| {columns} | Node-seconds | Predicted | Error |\n|{}", "---|".repeat(11));
     for &(machines, speeds) in pools {
         let mut rounds = [Vec::new(), Vec::new()];
         for _ in 0..repeats {
@@ -92,7 +91,9 @@ fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) {
                 rounds.push(jobs.iter().map(|(user, job)| Run::of(user, job)).collect());
             }
         }
-        report(machines, shapes, &rounds);
+        let cautious: Vec<_> =
+            shapes.iter().map(|shape| shape.nodes_for_any_order(&cluster, speeds)).collect();
+        report(machines, shapes, &rounds, &cautious);
     }
 }
 
@@ -105,9 +106,9 @@ fn policy(mode: &str, speeds: [f64; 3], per_class: u32) -> String {
     policy
 }
 
-fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
+fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2], cautious: &[u32]) {
     let percent = |value: f64, of: f64| format!("{:+.1}%", (value / of - 1.0) * 100.0);
-    let (mut totals, mut log_ratios) = ([0.0; 2], 0.0);
+    let (mut nodes, mut totals, mut log_ratios) = ([0; 2], [0.0; 2], 0.0);
     for (index, shape) in shapes.iter().enumerate() {
         let mut spread = 1f64;
         let [off, on] = rounds.each_ref().map(|rounds| {
@@ -117,10 +118,12 @@ fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
             runs[runs.len() / 2]
         });
         let costs = [off, on].map(|run| f64::from(run.nodes) * run.makespan);
+        nodes = [nodes[0] + off.nodes, nodes[1] + on.nodes];
         totals = [totals[0] + costs[0], totals[1] + costs[1]];
         log_ratios += (costs[1] / costs[0]).ln();
         let cells = [
             format!("{} → {}", off.nodes, on.nodes),
+            cautious[index].to_string(),
             format!("{} → {}", off.peak, on.peak),
             format!("{:.1} → {:.1}", off.makespan, on.makespan),
             percent(on.makespan, off.makespan),
@@ -132,9 +135,11 @@ fn report(machines: &str, shapes: &[&Shape], rounds: &[Vec<Vec<Run>>; 2]) {
         println!("| {machines} | {} | {} |", shape.name, cells.join(" | "));
     }
     let [off, on] = totals;
-    println!("| {machines} | sum | | | | | | {off:.0} → {on:.0} ({}) | | |", percent(on, off));
+    let nodes = format!("{} → {} | {}", nodes[0], nodes[1], cautious.iter().sum::<u32>());
+    let cost = format!("{off:.0} → {on:.0} ({})", percent(on, off));
+    println!("| {machines} | sum | {nodes} | | | | | {cost} | | |");
     let typical = percent((log_ratios / shapes.len() as f64).exp(), 1.0);
-    println!("| {machines} | geometric mean | | | | | | {typical} | | |");
+    println!("| {machines} | geometric mean | | | | | | | {typical} | | |");
 }
 
 impl Shape {
@@ -157,6 +162,20 @@ impl Shape {
     }
 
     fn submit<'a>(&self, cluster: &'a Cluster, speeds: [f64; 3]) -> (User<'a>, Job<'a>) {
+        let user = self.write(cluster, speeds);
+        let job = user.sbatch(&["job.sh"]);
+        thread::sleep(LAUNCH_PER_NODE * self.width);
+        (user, job)
+    }
+
+    /// The size of a job that is held, not run. Its login shell could find any build of Makeflow.
+    fn nodes_for_any_order(&self, cluster: &Cluster, speeds: [f64; 3]) -> u32 {
+        let user = self.write(cluster, speeds);
+        user.write("job.sh", user.read("job.sh").replace("#!/bin/bash", "#!/bin/bash -l"));
+        user.sbatch(&["--hold", "job.sh"]).nodes()
+    }
+
+    fn write<'a>(&self, cluster: &'a Cluster, speeds: [f64; 3]) -> User<'a> {
         let user = cluster.user();
         let (mut rules, mut table, home) = (String::new(), String::new(), user.home().display());
         for task in self.workflow.tasks() {
@@ -176,9 +195,7 @@ impl Shape {
         user.write_makeflow_job(&format!("-N{} -t20", self.width));
         let timed = user.read("job.sh").replace("srun ", "date +%s.%N >began\nsrun ");
         user.write("job.sh", timed + "date +%s.%N >ended\n");
-        let job = user.sbatch(&["job.sh"]);
-        thread::sleep(LAUNCH_PER_NODE * self.width);
-        (user, job)
+        user
     }
 }
 
