@@ -85,7 +85,7 @@ fn no_size_rests_on_an_order_that_the_runner_may_not_have() {
         }
         decided("", &submission).slots.unwrap().0
     };
-    let orders = [&[Turn::NewestFirst], &[Turn::FromTheEnd], Turn::UNKNOWN, &[Turn::Racing(0)]];
+    let orders = [Turn::STACK, &[Turn::FromTheEnd], Turn::UNKNOWN, &[Turn::Racing(0)]];
     assert_eq!(orders.map(|turns| slots(&[40.0, 10.0, 10.0, 10.0, 10.0], turns)), [2, 5, 5, 2]);
     assert_eq!(orders.map(|turns| slots(&[10.0, 10.0, 40.0, 10.0, 10.0], turns)), [3, 3, 5, 3]);
 }

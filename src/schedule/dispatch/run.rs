@@ -53,6 +53,8 @@ pub(super) struct Run<'a> {
     claims: VecDeque<f64>,
     next_cycle: f64,
     next_start: f64,
+    /// Nothing starts while a task is about to end by this time.
+    batch_end: f64,
     vertices_left: usize,
     last_end: f64,
     peak: u32,
@@ -84,6 +86,7 @@ impl<'a> Run<'a> {
             claims: VecDeque::new(),
             next_cycle: dispatcher.startup.0,
             next_start: 0.0,
+            batch_end: f64::NEG_INFINITY,
             vertices_left: seconds.len(),
             last_end: 0.0,
             peak: 0,
@@ -93,11 +96,11 @@ impl<'a> Run<'a> {
     pub fn finish(mut self, mut watch: impl FnMut(Stay)) -> Outcome {
         loop {
             self.submit_released();
-            let cycle = if self.start_tasks(&mut watch) { self.next_cycle } else { NEVER };
-            let ending = self.endings.peek().map_or(NEVER, |ending| ending.0.time());
+            let awaits_cycle = self.next_ending() > self.batch_end && self.start_tasks(&mut watch);
+            let cycle = if awaits_cycle { self.next_cycle } else { NEVER };
             let notice = self.unnoticed.front().map_or(NEVER, |&(time, _)| time);
             let earlier = |a: f64, b: f64| if a < b { a } else { b };
-            match earlier(ending, earlier(notice, cycle)) {
+            match earlier(self.next_ending(), earlier(notice, cycle)) {
                 NEVER => break,
                 next => self.advance_to(next),
             }
@@ -109,6 +112,10 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn next_ending(&self) -> f64 {
+        self.endings.peek().map_or(NEVER, |ending| ending.0.time())
+    }
+
     /// Takes in everything that ends or is noticed at `now`, before anything starts.
     fn advance_to(&mut self, now: f64) {
         self.now = now;
@@ -116,6 +123,11 @@ impl<'a> Run<'a> {
             self.endings.pop();
             self.last_end = now;
             let (id, host) = ending.vertex_and_host();
+            if let Some(seconds) = self.dispatcher.turn.batch_seconds(self.seconds[id as usize])
+                && now > self.batch_end
+            {
+                self.batch_end = now + seconds;
+            }
             if host != NO_HOST {
                 self.hosts.give_back(host, self.queue.demand(id));
                 if self.dispatcher.cycle.0 > 0.0 {

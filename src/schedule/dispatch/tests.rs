@@ -158,6 +158,22 @@ fn rules_start_in_the_order_of_each_makeflow() {
 }
 
 #[test]
+fn ends_that_come_close_together_bury_a_task_in_a_stack() {
+    // Two tasks, each with a long child that is next on the stack, and then a short one.
+    let long_ones_start = |turn, second_end| {
+        let seconds = [10.0, second_end, 50.0, 5.0, 50.0, 5.0];
+        let tasks = workflow(&seconds, &[(0, 2), (0, 3), (1, 4), (1, 5)]);
+        let (setup, mut starts) = (with(2, Dispatcher { turn, ..Dispatcher::IDEAL }), [0.0; 6]);
+        let note = |stay: Stay| starts[stay.task as usize] = stay.start.0;
+        simulate_watching(&tasks, &seconds, &Order::first_come(&tasks), &setup, note);
+        [starts[2], starts[4]]
+    };
+    assert_eq!(long_ones_start(Turn::NewestFirst, 10.125), [10.0, 10.125]);
+    assert_eq!(long_ones_start(Turn::NewestOfBatch, 10.125), [15.125, 10.125]);
+    assert_eq!(long_ones_start(Turn::NewestOfBatch, 10.25), [10.0, 10.25]);
+}
+
+#[test]
 fn a_dealt_task_waits_for_its_own_worker() {
     let dealing = Dispatcher { dealt_in_turn: true, ..Dispatcher::IDEAL };
     let tasks = workflow(&[9.0, 1.0, 9.0, 1.0], &[]);

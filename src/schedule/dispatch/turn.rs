@@ -10,6 +10,9 @@ pub enum Turn {
     FromTheEnd,
     /// Tasks are submitted from the end of the file, and the last submitted starts first.
     NewestFirst,
+    /// The same, but tasks that end close together are all collected before any starts. The first
+    /// one's children are then no longer the newest, and may wait long.
+    NewestOfBatch,
     /// Any task, as this seed decides.
     Shuffled(u32),
     /// A task that finds a free slot takes it. Of those that have to wait any is next, as this seed
@@ -18,16 +21,23 @@ pub enum Turn {
 }
 
 impl Turn {
-    /// What a size must hold under if the dispatcher's order is not known.
-    pub const UNKNOWN: &[Self] =
-        &[Self::FirstCome, Self::FromTheEnd, Self::NewestFirst, Self::Shuffled(0)];
+    /// What a size must hold under if the dispatcher keeps a stack. Which ends coincide is luck.
+    pub const STACK: &[Self] = &[Self::NewestFirst, Self::NewestOfBatch];
+    /// The same if its order is not known.
+    pub const UNKNOWN: &[Self] = &[
+        Self::FirstCome,
+        Self::FromTheEnd,
+        Self::NewestFirst,
+        Self::NewestOfBatch,
+        Self::Shuffled(0),
+    ];
 
     /// The same with the luck of run `number`.
     pub fn in_run(self, number: u32) -> Self {
         match self {
             Self::Shuffled(_) => Self::Shuffled(number),
             Self::Racing(_) => Self::Racing(number),
-            Self::FirstCome | Self::FromTheEnd | Self::NewestFirst => self,
+            Self::FirstCome | Self::FromTheEnd | Self::NewestFirst | Self::NewestOfBatch => self,
         }
     }
 
@@ -36,14 +46,23 @@ impl Turn {
     }
 
     pub(super) fn submits_from_the_end(self) -> bool {
-        matches!(self, Self::FromTheEnd | Self::NewestFirst)
+        matches!(self, Self::FromTheEnd | Self::NewestFirst | Self::NewestOfBatch)
+    }
+
+    /// For how long after the end of a task of so many `seconds` other ends are collected with it.
+    pub(super) fn batch_seconds(self, seconds: f64) -> Option<f64> {
+        /// About the longest that a busy Makeflow takes from one result to the next start.
+        const BUSY_SECONDS: f64 = 0.1;
+        /// No runtime is known more closely, so ends that are this near may coincide.
+        const UNSURE_SHARE: f64 = 0.005;
+        (self == Self::NewestOfBatch).then_some(BUSY_SECONDS + UNSURE_SHARE * seconds)
     }
 
     /// The place in the queue of the task that arrived as number `arrival`. The lowest is first.
     pub(super) fn place_in_queue(self, vertex: VertexId, arrival: u32, waits: bool) -> u32 {
         match self {
             Self::FirstCome | Self::FromTheEnd => arrival,
-            Self::NewestFirst => !arrival,
+            Self::NewestFirst | Self::NewestOfBatch => !arrival,
             Self::Racing(_) if !waits => 0,
             // By vertex, so that one seed means much the same order at every size.
             Self::Shuffled(seed) | Self::Racing(seed) => lot(seed, vertex),

@@ -3,7 +3,7 @@
 use dagfit::Slots;
 use dagfit::read::Target;
 use dagfit::read::script::{self, Invocation};
-use dagfit::schedule::dispatch::{Order, Setup, Stay, simulate_watching};
+use dagfit::schedule::dispatch::{Order, Setup, Stay, Turn, simulate_watching};
 use dagfit::source::Source;
 use dagfit_tests::slurm::{User, testbed};
 
@@ -52,9 +52,9 @@ fn makeflow_starts_its_rules_in_the_simulated_order() {
     let (Target::Slurm { farm: Some(farm), .. }, Some(flow)) = (read.target, read.workflow) else {
         panic!("{:?}", read.obstacle)
     };
-    let &[turn] = farm.turns else { panic!("this build of Makeflow is not recognised") };
+    assert_ne!(farm.turns, Turn::UNKNOWN, "this build of Makeflow is not recognised");
     let mut setup = Setup::ideal(Slots(1));
-    setup.dispatcher.turn = turn;
+    setup.dispatcher.turn = farm.turns[0];
     let mut simulated = Vec::new();
     let note = |stay: Stay| simulated.push(flow.name(stay.task));
     simulate_watching(&flow, &[1.0; 6], &Order::first_come(&flow), &setup, note);

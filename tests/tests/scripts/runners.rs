@@ -71,7 +71,7 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
     }
     folder.write("notes/makeflow", "7.16.4 FINAL\0");
     for (start, turns) in [
-        ("PATH=notes:debian:new; makeflow", &[Turn::NewestFirst][..]),
+        ("PATH=notes:debian:new; makeflow", Turn::STACK),
         ("PATH=only-on-the-nodes:debian; makeflow", Turn::UNKNOWN),
         ("PATH=debian; PATH=new:$PATH makeflow", &[Turn::FromTheEnd]),
         ("module load gcc; new/makeflow", &[Turn::FromTheEnd]),
@@ -97,7 +97,7 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
         let submission = script::read(&Source::from_text("job.sh", script), &invocation);
         farm(&submission.unwrap()).unwrap().turns
     };
-    assert_eq!(["/bin/bash", "/bin/bash -l"].map(under), [&[Turn::NewestFirst], Turn::UNKNOWN]);
+    assert_eq!(["/bin/bash", "/bin/bash -l"].map(under), [Turn::STACK, Turn::UNKNOWN]);
 }
 
 #[test]

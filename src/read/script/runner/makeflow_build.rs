@@ -20,7 +20,7 @@ pub fn turns(scene: &Scene, program: &str) -> &'static [Turn] {
     let has = |text: &str| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
     // Every snapshot calls itself 8.0.0. Debian's is from before TaskVine.
     if has("8.0.0 DEVELOPMENT\0") && !has("taskvine") {
-        &[Turn::NewestFirst]
+        Turn::STACK
     } else if has("7.16.4 FINAL\0") {
         &[Turn::FromTheEnd]
     } else {
