@@ -99,17 +99,18 @@ struct OpenFile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct FileState {
     identity: (u64, u64),
-    links: u64,
     length: u64,
 }
 
 impl FileState {
+    /// `None` unless `path` is a file's only name.
+    ///
     /// Asks for no time stamp: once one is read, Linux writes the inode again with the next record.
     fn at(path: &Path) -> Option<Self> {
         let wanted = StatxFlags::INO | StatxFlags::NLINK | StatxFlags::SIZE;
         let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, wanted).ok()?;
         let identity = (makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino);
-        Some(Self { identity, links: found.stx_nlink.into(), length: found.stx_size })
+        (found.stx_nlink == 1).then_some(Self { identity, length: found.stx_size })
     }
 }
 
@@ -151,8 +152,7 @@ impl OpenFile {
         if !found.is_file() || found.uid() != uid || found.nlink() != 1 {
             return Err(io::Error::other("the audit file is not a plain file of this user's"));
         }
-        let state =
-            FileState { identity: (found.dev(), found.ino()), links: 1, length: found.len() };
+        let state = FileState { identity: (found.dev(), found.ino()), length: found.len() };
         Ok(Self { folder: folder.to_owned(), path, file, state })
     }
 

@@ -71,6 +71,7 @@ impl<'a> Environment<'a> {
 
     fn position(&mut self, name: &str) -> Option<usize> {
         let name = Some(name.as_bytes()).filter(|name| !name.contains(&0))?;
+        // The first byte rules out most entries without a call.
         let &first = name.first()?;
         // SAFETY: an entry is a C string, and one that starts with `name` has a byte after it.
         let has_name = |&entry: &*mut c_char| unsafe {

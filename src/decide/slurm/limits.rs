@@ -17,8 +17,8 @@ pub(crate) fn time_limit(
 ) -> Option<Seconds> {
     let default_in = |name: &String| {
         let partition = site.partition(name)?;
-        let of_partition = partition.qos.as_deref().into_iter().collect();
-        let binding = site.qos.iter().filter(|found| may_bind(found, &of_partition, qos));
+        let is_partitions = |name: &str| partition.qos.as_deref() == Some(name);
+        let binding = site.qos.iter().filter(|found| may_bind(found, is_partitions, qos));
         let of_qos = binding.filter_map(|qos| qos.max_time);
         Some(of_qos.fold(partition.time_for_unstated()?.0, |least, time| least.min(time.0)))
     };
@@ -29,8 +29,8 @@ pub(crate) fn time_limit(
 }
 
 /// Whether `qos` is a partition's or the job's. A job that names none may have any as its default.
-fn may_bind(qos: &Qos, of_partitions: &BTreeSet<&str>, of_job: Option<&str>) -> bool {
-    of_job.is_none_or(|name| name == qos.name) || of_partitions.contains(&*qos.name)
+fn may_bind(qos: &Qos, is_partitions: impl Fn(&str) -> bool, of_job: Option<&str>) -> bool {
+    of_job.is_none_or(|name| name == qos.name) || is_partitions(&qos.name)
 }
 
 /// The least size that meets the minimums of `qos`.
@@ -61,9 +61,10 @@ impl Case<'_> {
         let min_nodes = known.clone().filter_map(|(_, min_nodes, _)| min_nodes);
 
         // A set, since a forged profile can hold thousands of both partitions and QOS.
-        let of_partitions = known.filter_map(|(.., qos)| qos.as_deref()).collect();
+        let of_partitions: BTreeSet<_> = known.filter_map(|(.., qos)| qos.as_deref()).collect();
+        let is_partitions = |name: &str| of_partitions.contains(name);
         let qos = site.qos.iter().chain(&profile.live.qos);
-        let qos = qos.filter(|qos| may_bind(qos, &of_partitions, self.who.qos.as_deref()));
+        let qos = qos.filter(|qos| may_bind(qos, is_partitions, self.who.qos.as_deref()));
         (min_nodes.filter(|&nodes| nodes > Nodes(1)).map(|nodes| layout.size_on(nodes)))
             .chain(qos.map(|qos| size_for_qos(qos, layout, request)))
             // A minimum that the request itself misses is not one that the job will run under.

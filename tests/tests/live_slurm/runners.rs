@@ -53,14 +53,16 @@ fn makeflow_starts_its_rules_in_the_simulated_order() {
         panic!("{:?}", read.obstacle)
     };
     assert_ne!(farm.turns, Turn::UNKNOWN, "this build of Makeflow is not recognised");
-    let mut setup = Setup::ideal(Slots(1));
-    setup.dispatcher.turn = farm.turns[0];
-    let mut simulated = Vec::new();
-    let note = |stay: Stay| simulated.push(flow.name(stay.task));
-    simulate_watching(&flow, &[1.0; 6], &Order::first_come(&flow), &setup, note);
 
     user.sbatch(&["job.sh"]).complete();
-    assert_eq!(user.read("ran").lines().collect::<Vec<_>>(), simulated);
+    for &turn in farm.turns {
+        let mut setup = Setup::ideal(Slots(1));
+        setup.dispatcher.turn = turn;
+        let mut simulated = Vec::new();
+        let note = |stay: Stay| simulated.push(flow.name(stay.task));
+        simulate_watching(&flow, &[1.0; 6], &Order::first_come(&flow), &setup, note);
+        assert_eq!(user.read("ran").lines().collect::<Vec<_>>(), simulated, "{turn:?}");
+    }
 }
 
 #[test]
