@@ -163,7 +163,7 @@ impl Search<'_> {
         let pool = (self.question.setup)(self.trials.slots(self.trials.top().max(1))).pool;
         let fastest = pool.groups.iter().map(|hosts| hosts.speed).fold(0.0, f64::max);
         let tasks_at_once = (work / fastest / seconds).floor() as u32;
-        let smallest = Demand { cores: Cores(0), memory_mib: 0 };
+        let smallest = Demand { cores: Cores(0), ..Demand::ONE_CORE };
         self.least_holding(Slots(tasks_at_once), smallest)
     }
 

@@ -35,7 +35,7 @@ pub(super) struct Trials<'a> {
     runtimes: &'a Runtimes,
     question: &'a Question<'a>,
     order: Order,
-    /// The baseline's outcomes, for each turn and scenario.
+    /// The baseline's outcomes, for each case and scenario.
     at_baseline: Vec<Vec<Outcome>>,
     pub baseline: Point,
     /// By size in steps. `None` is a size at which the workflow cannot finish.
@@ -56,14 +56,15 @@ impl<'a> Trials<'a> {
             Baseline::Uncapped(setup) => (None, setup.clone()),
         };
         let order = Order::first_come(workflow);
-        let outcomes = run_turns(workflow, runtimes, &order, question.turns, &setup);
+        let roomier = question.roomier.zip(asked).map(|(setup, slots)| setup(slots));
+        let outcomes = run_cases(workflow, runtimes, &order, question.turns, setup, roomier);
         let peak = outcomes.iter().flatten().map(|outcome| outcome.peak).max()?;
         Some(Self {
             workflow,
             runtimes,
             question,
             order,
-            baseline: worst_turn(asked.unwrap_or(peak), &outcomes, &outcomes)?,
+            baseline: worst_case(asked.unwrap_or(peak), &outcomes, &outcomes)?,
             points: BTreeMap::new(),
             events: events_of(&outcomes),
             at_baseline: outcomes,
@@ -101,10 +102,11 @@ impl<'a> Trials<'a> {
     /// The point at `steps` under `order`, or else under the current order, without keeping it.
     pub fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
         let (slots, order) = (self.slots(steps), order.unwrap_or(&self.order));
-        let setup = (self.question.setup)(slots);
-        let outcomes = run_turns(self.workflow, self.runtimes, order, self.question.turns, &setup);
+        let Question { setup, roomier, turns, .. } = self.question;
+        let (setup, roomier) = (setup(slots), roomier.map(|setup| setup(slots)));
+        let outcomes = run_cases(self.workflow, self.runtimes, order, turns, setup, roomier);
         self.events += events_of(&outcomes);
-        worst_turn(slots, &outcomes, &self.at_baseline)
+        worst_case(slots, &outcomes, &self.at_baseline)
     }
 
     pub fn exhausted(&self) -> bool {
@@ -126,19 +128,23 @@ fn events_of(outcomes: &[Vec<Outcome>]) -> u64 {
     outcomes.iter().flatten().map(|outcome| outcome.events).sum()
 }
 
-fn run_turns(
+/// A case is one of the setups with one of the turns.
+fn run_cases(
     workflow: &Workflow,
     runtimes: &Runtimes,
     order: &Order,
     turns: &[Turn],
-    setup: &Setup,
+    setup: Setup,
+    roomier: Option<Setup>,
 ) -> Vec<Vec<Outcome>> {
-    let run = |&turn| {
-        let mut setup = setup.clone();
-        setup.dispatcher.turn = turn;
-        run_scenarios(workflow, runtimes, order, setup)
-    };
-    turns.iter().map(run).collect()
+    let mut outcomes = Vec::new();
+    for mut setup in [setup].into_iter().chain(roomier) {
+        for &turn in turns {
+            setup.dispatcher.turn = turn;
+            outcomes.push(run_scenarios(workflow, runtimes, order, setup.clone()));
+        }
+    }
+    outcomes
 }
 
 fn run_scenarios(
@@ -175,7 +181,7 @@ fn stretch(number: u32) -> f64 {
     1.0 + CYCLE_SPREAD * (2.0 * (0.5 + f64::from(number) * GOLDEN_RATIO).fract() - 1.0)
 }
 
-fn worst_turn(slots: Slots, outcomes: &[Vec<Outcome>], baseline: &[Vec<Outcome>]) -> Option<Point> {
+fn worst_case(slots: Slots, outcomes: &[Vec<Outcome>], baseline: &[Vec<Outcome>]) -> Option<Point> {
     let worse = |a: Point, b: Point| Point {
         slots,
         seconds: Seconds(a.seconds.0.max(b.seconds.0)),

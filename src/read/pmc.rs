@@ -188,7 +188,10 @@ mod tests {
     fn options_end_at_the_command() {
         let source = Source::from_text("w.dag", CHAIN);
         let workflow = read(&source, &Run::default()).unwrap().workflow.unwrap();
-        assert_eq!(workflow.vertex(0).demand, Demand { cores: Cores(2), memory_mib: 10 });
+        assert_eq!(
+            workflow.vertex(0).demand,
+            Demand { cores: Cores(2), memory_mib: 10, disk_mib: 0 }
+        );
         assert_eq!(workflow.vertex(0).priority, -5);
         assert_eq!(workflow.vertex(1).demand, Demand::ONE_CORE);
         assert_eq!([0, 1].map(|id| workflow.program(id)), ["fit:2.0", "./sum"]);

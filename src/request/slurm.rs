@@ -67,6 +67,8 @@ pub struct Farm {
     pub dealt_in_turn: bool,
     /// The orders in which it may start waiting tasks.
     pub turns: &'static [Turn],
+    /// The disk that each Work Queue worker is told to offer, in place of all that it finds free.
+    pub worker_disk: Option<Bytes>,
 }
 
 impl Farm {
@@ -78,6 +80,7 @@ impl Farm {
             reserved_tasks: Slots(0),
             dealt_in_turn: false,
             turns: &[Turn::FirstCome],
+            worker_disk: None,
         }
     }
 }

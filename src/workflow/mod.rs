@@ -66,18 +66,23 @@ pub struct Demand {
     pub cores: Cores,
     /// In mebibytes; 0 if the task does not say.
     pub memory_mib: u32,
+    /// Likewise. Only Work Queue packs tasks by it.
+    pub disk_mib: u32,
 }
 
 impl Demand {
-    pub const ONE_CORE: Self = Self { cores: Cores(1), memory_mib: 0 };
+    pub const ONE_CORE: Self = Self { cores: Cores(1), memory_mib: 0, disk_mib: 0 };
 
     /// A task that has its host to itself, such as a Makeflow rule that states no resources.
-    pub const WHOLE_HOST: Self = Self { cores: Cores(u32::MAX), memory_mib: 0 };
+    pub const WHOLE_HOST: Self = Self { cores: Cores(u32::MAX), ..Self::ONE_CORE };
 
     /// The least demand that covers both.
     pub fn covering(self, other: Self) -> Self {
-        let memory_mib = self.memory_mib.max(other.memory_mib);
-        Self { cores: self.cores.max(other.cores), memory_mib }
+        Self {
+            cores: self.cores.max(other.cores),
+            memory_mib: self.memory_mib.max(other.memory_mib),
+            disk_mib: self.disk_mib.max(other.disk_mib),
+        }
     }
 }
 

@@ -17,7 +17,13 @@ pub(super) fn of_site(Case { planner, .. }: Case<'_>, least_mips: Option<u32>) -
     let hosts = |(class, speed): (&NodeClass, Option<f64>)| {
         let slots = class.cores.is_none().then_some(Slots(1));
         let (cores, memory) = (class.cores, class.memory);
-        Some(Hosts { count: class.nodes?.0, slots, cores, memory, speed: speed.unwrap_or(1.0) })
+        Some(Hosts {
+            slots,
+            cores,
+            memory,
+            speed: speed.unwrap_or(1.0),
+            ..Hosts::single(class.nodes?.0)
+        })
     };
     let site = &planner.site;
     let rated = site.classes.iter().zip(site.speeds());
@@ -46,7 +52,7 @@ pub(super) fn floor_mips(case: Case<'_>, facts: &DagFacts, slots: Slots) -> Opti
     if facts.has_own_requirements || !speeds_differ(case) {
         return None;
     }
-    let Demand { cores, memory_mib } = workflow.largest_demand();
+    let Demand { cores, memory_mib, .. } = workflow.largest_demand();
     let memory = Bytes::from_mebibytes(memory_mib.into());
     let need = Need { place: Place::Pool, slots, cores, memory, gpus: 0 };
     planner.site.speed_floor(terms.speed_floor, &need, planner.now).ok()?.mips()

@@ -3,14 +3,14 @@
 use crate::decide::Cause;
 use crate::request::layout::Layout;
 use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
-use crate::schedule::dispatch::{Dispatcher, Hosts, Pool, Setup, Turn};
+use crate::schedule::dispatch::{Dispatcher, Hosts, Parts, Pool, Setup, Turn};
 use crate::site::NodeClass;
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::wire::profile::Veto;
 use crate::workflow::{Demand, Workflow};
 
-/// What a node is taken to have for each core when nobody says. Too little only keeps more nodes.
-const MEMORY_PER_CORE: Bytes = Bytes(1 << 30);
+/// The least memory, and the least disk, that a node is taken to have for a core when nobody says.
+const LEAST_PER_CORE: Bytes = Bytes(1 << 30);
 
 /// A runner at work in an allocation of some shape.
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub(super) struct Allocation<'a> {
     request: &'a SlurmRequest,
     /// The most that any task asks for, apart from those that take a whole worker.
     largest: Demand,
+    /// Whether to assume the least where it is not known how many tasks a host holds.
+    is_tight: bool,
     /// The class of the nodes, if the job has them to itself.
     whole_node: Option<&'a NodeClass>,
 }
@@ -40,8 +42,15 @@ impl<'a> Allocation<'a> {
         }
         let demands = workflow.tasks().map(|id| workflow.vertex(id).demand);
         let stated = demands.filter(|&demand| demand.cores != Demand::WHOLE_HOST.cores);
-        let largest = stated.fold(Demand::ONE_CORE, Demand::covering);
-        Ok(Self { farm, layout, request, largest, whole_node: None })
+        let largest = stated.reduce(Demand::covering);
+        // Tasks that each take a whole worker leave nothing in doubt.
+        let (is_tight, largest) = (largest.is_some(), largest.unwrap_or(Demand::ONE_CORE));
+        Ok(Self { farm, layout, request, largest, is_tight, whole_node: None })
+    }
+
+    /// The same if only the limits that are known ever bind.
+    pub fn at_its_roomiest(self) -> Self {
+        Self { is_tight: false, ..self }
     }
 
     /// The same on nodes of `class`, which only matters to a job that gets whole nodes.
@@ -103,10 +112,19 @@ impl<'a> Allocation<'a> {
     }
 
     fn hosts(&self, count: u32, cores: Cores, memory: Option<Bytes>) -> Hosts {
-        let needed = Bytes::from_mebibytes(self.largest.memory_mib.into());
-        let assumed = Bytes(MEMORY_PER_CORE.0.saturating_mul(cores.0.into())).max(needed);
-        let memory = (needed.0 > 0).then(|| memory.unwrap_or(assumed));
-        Hosts { count, slots: None, cores: Some(cores), memory, speed: 1.0 }
+        let Demand { memory_mib, disk_mib, .. } = self.largest;
+        let is_tight = self.is_tight && cores > Cores(1);
+        let least = |needed_mib: u32| {
+            let assumed = Bytes(LEAST_PER_CORE.0.saturating_mul(cores.0.into()));
+            assumed.max(Bytes::from_mebibytes(needed_mib.into()))
+        };
+        let memory = memory.or(is_tight.then(|| least(memory_mib))).filter(|_| memory_mib > 0);
+        // A worker that offers all of its free disk has less as soon as anything is written there.
+        let parts = (is_tight && self.farm.runner == Runner::Makeflow).then(|| Parts {
+            disk: self.farm.worker_disk.unwrap_or(least(disk_mib)),
+            short: self.farm.worker_disk.is_none(),
+        });
+        Hosts { count, slots: None, cores: Some(cores), memory, speed: 1.0, parts }
     }
 }
 

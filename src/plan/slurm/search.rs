@@ -32,7 +32,10 @@ impl<'a> Search<'a> {
         let terms = self.terms();
         let curve = |(allocation, classes): (Allocation<'_>, Vec<String>)| {
             let setup = |size| allocation.setup(size);
+            let roomiest = |size| allocation.at_its_roomiest().setup(size);
+            let differs = roomiest(self.layout.tasks) != setup(self.layout.tasks);
             let question = Question {
+                roomier: differs.then_some(&roomiest),
                 turns: allocation.turns(),
                 step: self.layout.step(),
                 minimums: self.minimums(allocation.least_size(), live),

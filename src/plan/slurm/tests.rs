@@ -10,9 +10,9 @@ use crate::request::slurm::{Farm, Packing, Runner};
 use crate::schedule::dispatch::{Setup, Turn, simulate};
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
-use crate::units::{Nodes, Seconds, Slots};
+use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
 use crate::wire::profile::{Pace, Seal};
-use crate::workflow::Workflow;
+use crate::workflow::{Builder, Demand, Vertex, Workflow};
 
 fn planner(policy: &str) -> Planner {
     Planner::new(Policy::parse(&Source::from_text("dagfit.toml", policy)).unwrap()).unwrap()
@@ -88,6 +88,31 @@ fn no_size_rests_on_an_order_that_the_runner_may_not_have() {
     let orders = [Turn::STACK, &[Turn::FromTheEnd], Turn::UNKNOWN, &[Turn::Racing(0)]];
     assert_eq!(orders.map(|turns| slots(&[40.0, 10.0, 10.0, 10.0, 10.0], turns)), [2, 5, 5, 2]);
     assert_eq!(orders.map(|turns| slots(&[10.0, 10.0, 40.0, 10.0, 10.0], turns)), [3, 3, 5, 3]);
+}
+
+#[test]
+fn no_size_rests_on_how_many_tasks_a_worker_may_turn_out_to_hold() {
+    let slots = |tasks: u32, nodes, (memory_mib, disk_mib), worker_disk: Option<u64>| {
+        let demand = Demand { memory_mib, disk_mib, ..Demand::ONE_CORE };
+        let mut builder = Builder::new();
+        for task in 0..tasks {
+            builder
+                .add(&task.to_string(), Vertex { demand, ..Vertex::lasting(Seconds(600.0)) })
+                .unwrap();
+        }
+        let packing = Packing::Worker { cores: Some(Cores(4)), memory: None };
+        let mut submission = farm(&builder.build().unwrap(), &on_nodes(nodes), packing);
+        if let Target::Slurm { farm: Some(farm), .. } = &mut submission.target {
+            farm.runner = Runner::Makeflow;
+            farm.worker_disk = worker_disk.map(Bytes::from_mebibytes);
+        }
+        decided("", &submission).slots.unwrap().0
+    };
+    assert_eq!([Some(9000), None].map(|disk| slots(24, 24, (0, 0), disk)), [6, 8]);
+    assert_eq!(slots(24, 24, (0, 4000), Some(9000)), 12);
+    // Two rounds on 6 nodes are no slower than on 10, unless a node holds four and 10 need one.
+    assert_eq!(slots(36, 10, (0, 0), None), 9);
+    assert_eq!(slots(36, 10, (1300, 0), Some(9000)), 9);
 }
 
 #[test]

@@ -33,12 +33,13 @@ pub struct Rule {
 struct Resources {
     cores: Option<u32>,
     memory_mib: Option<u32>,
+    disk_mib: Option<u32>,
 }
 
 impl Resources {
     fn from<'a>(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
         let amount = |name| variable(name).and_then(amount);
-        Self { cores: amount("CORES"), memory_mib: amount("MEMORY") }
+        Self { cores: amount("CORES"), memory_mib: amount("MEMORY"), disk_mib: amount("DISK") }
     }
 }
 
@@ -89,13 +90,14 @@ impl Rules {
     }
 
     /// Work Queue gives a whole worker to a rule that states nothing. What it gives one that states
-    /// only memory depends on its version, so the larger is assumed.
+    /// only memory or disk depends on its version, so the larger is assumed.
     pub fn demand(&self, rule: &Rule) -> Demand {
         let category = self.categories[rule.category as usize];
-        let memory_mib = rule.resources.memory_mib.or(category.memory_mib).unwrap_or(0);
-        match rule.resources.cores.or(category.cores) {
-            Some(cores) => Demand { cores: Cores(cores), memory_mib },
-            None => Demand { memory_mib, ..Demand::WHOLE_HOST },
+        let Resources { cores, memory_mib, disk_mib } = rule.resources;
+        Demand {
+            cores: cores.or(category.cores).map_or(Demand::WHOLE_HOST.cores, Cores),
+            memory_mib: memory_mib.or(category.memory_mib).unwrap_or(0),
+            disk_mib: disk_mib.or(category.disk_mib).unwrap_or(0),
         }
     }
 
@@ -224,7 +226,7 @@ impl Parser<'_> {
     fn value(&mut self, name: &str, written: &str) -> Result<String, String> {
         let value = text::unescaped(&self.variables.expand_once(written.trim())?.text);
         match name {
-            "CORES" | "MEMORY" if value.contains('$') => {
+            "CORES" | "MEMORY" | "DISK" if value.contains('$') => {
                 self.doubt(format!("{name} is {value}, which is not set"));
             }
             "GPUS" if amount(&value).is_some() => self.doubt("rules that need GPUs are not sized"),

@@ -35,7 +35,7 @@ fn a_category_keeps_its_last_resources_and_a_rule_may_override_them() {
         "a:\n\tx\nCATEGORY=big\nCORES=2\nb:\n\tx\n.MAKEFLOW CORES 4\nMEMORY=100\nDISK=1\n\
          c:\n@CORES=1\n\tx\n.MAKEFLOW CATEGORY other\nd:\n@CATEGORY=big\n\tx\n",
     );
-    let sized = |cores| Demand { cores: Cores(cores), memory_mib: 100 };
+    let sized = |cores| Demand { cores: Cores(cores), memory_mib: 100, disk_mib: 1 };
     let demands = [0, 1, 2, 3].map(|id| workflow.vertex(id).demand);
     assert_eq!(demands, [Demand::WHOLE_HOST, sized(4), sized(1), sized(4)]);
 }

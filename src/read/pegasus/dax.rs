@@ -168,7 +168,10 @@ mod tests {
         let workflow = read_text(DAX3).unwrap().workflow.unwrap();
         assert_eq!((workflow.name(0), workflow.program(0)), ("a&b", "fit"));
         assert_eq!(seconds_of(&workflow), [30.0, 5.0]);
-        assert_eq!(workflow.vertex(1).demand, Demand { cores: Cores(4), memory_mib: 2048 });
+        assert_eq!(
+            workflow.vertex(1).demand,
+            Demand { cores: Cores(4), memory_mib: 2048, disk_mib: 0 }
+        );
         assert_eq!(workflow.inputs(1).collect::<Vec<_>>(), [(0, Bytes(8))]);
     }
 

@@ -100,6 +100,7 @@ impl<'s> Abstract<'s> {
             let demand = Demand {
                 cores: Cores(profile.cores.or(inherited.cores).unwrap_or(1).max(1)),
                 memory_mib: profile.memory_mib.or(inherited.memory_mib).unwrap_or(0),
+                disk_mib: 0,
             };
             let seconds = profile.seconds.or(inherited.seconds);
             self.draft.task(Task { name: id, place: *place, program: name, seconds, demand })?;

@@ -5,6 +5,11 @@ use std::collections::BTreeSet;
 use crate::units::{Bytes, Cores, Slots};
 use crate::workflow::Demand;
 
+/// Free cores are counted in units so small that a host divides evenly enough among its tasks.
+const CORE: u64 = 1 << 24;
+/// What a host that is [`Parts::short`] lacks: more than rounding loses, and less than any task.
+const SHORTFALL: u64 = CORE >> 8;
+
 /// A group of identical hosts. A limit that is `None` is not known, and never binds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hosts {
@@ -14,18 +19,29 @@ pub struct Hosts {
     pub cores: Option<Cores>,
     pub memory: Option<Bytes>,
     pub speed: f64,
+    /// `None` if a task takes just what it asks for. It needs `cores`.
+    pub parts: Option<Parts>,
+}
+
+/// How Work Queue divides a worker: a task of which `n` would fit takes an `n`-th of everything.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parts {
+    pub disk: Bytes,
+    /// Whether the host has a little less than was divided, so that the last part does not fit.
+    pub short: bool,
 }
 
 impl Hosts {
     /// Hosts of speed 1 that run one task each.
     pub fn single(count: u32) -> Self {
-        Self { count, slots: Some(Slots(1)), cores: None, memory: None, speed: 1.0 }
+        Self { count, slots: Some(Slots(1)), cores: None, memory: None, speed: 1.0, parts: None }
     }
 
     fn room(&self) -> Room {
+        let lacking = if self.parts.is_some_and(|parts| parts.short) { SHORTFALL } else { 0 };
         Room {
             slots: self.slots.map_or(u32::MAX, |slots| slots.0),
-            cores: self.cores.map_or(u32::MAX, |cores| cores.0),
+            cores: self.cores.map_or(u64::MAX, |cores| units(cores).saturating_sub(lacking)),
             memory_mib: self.memory.map_or(u64::MAX, |memory| memory.0 >> 20),
         }
     }
@@ -37,19 +53,38 @@ impl Hosts {
         }
         Room {
             slots: 1,
-            cores: self.cores.map_or(0, |_| demand.cores.0),
+            cores: self.cores.map_or(0, |cores| self.cores_taken(demand, cores)),
             memory_mib: self.memory.map_or(0, |_| demand.memory_mib.into()),
+        }
+    }
+
+    fn cores_taken(&self, demand: Demand, cores: Cores) -> u64 {
+        let Some(Parts { disk, .. }) = self.parts else { return units(demand.cores) };
+        let fitting = times(cores.0.into(), demand.cores.0.into())
+            .min(times(self.room().memory_mib, demand.memory_mib.into()))
+            .min(times(disk.0 >> 20, demand.disk_mib.into()));
+        match fitting {
+            0 => u64::MAX,
+            1 => self.room().cores,
+            _ => units(cores) / fitting,
         }
     }
 
     /// How many tasks of this demand one host holds.
     fn holds(&self, demand: Demand) -> u64 {
         let (room, share) = (self.room(), self.share(demand));
-        let times = |room: u64, share: u64| room.checked_div(share).unwrap_or(u64::MAX);
         times(room.slots.into(), share.slots.max(1).into())
-            .min(times(room.cores.into(), share.cores.into()))
+            .min(times(room.cores, share.cores))
             .min(times(room.memory_mib, share.memory_mib))
     }
+}
+
+fn units(cores: Cores) -> u64 {
+    u64::from(cores.0) * CORE
+}
+
+fn times(room: u64, share: u64) -> u64 {
+    room.checked_div(share).unwrap_or(u64::MAX)
 }
 
 /// Groups of hosts, of which a task takes the first that has room.
@@ -93,7 +128,8 @@ impl Pool {
 #[derive(Clone, Copy, Debug)]
 struct Room {
     slots: u32,
-    cores: u32,
+    /// In the units of [`CORE`].
+    cores: u64,
     memory_mib: u64,
 }
 
@@ -184,7 +220,7 @@ impl<'a> Occupancy<'a> {
         free.slots -= share.slots;
         free.cores -= share.cores;
         free.memory_mib -= share.memory_mib;
-        if free.slots == 0 || free.cores == 0 {
+        if free.slots == 0 || free.cores < CORE {
             self.open.remove(&host);
         }
         group.speed

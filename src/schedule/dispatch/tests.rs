@@ -85,11 +85,11 @@ fn delays_add_up_along_a_chain() {
 #[test]
 fn small_tasks_fill_what_large_ones_leave() {
     let asking = |cores, memory_mib| Vertex {
-        demand: Demand { cores: Cores(cores), memory_mib },
+        demand: Demand { cores: Cores(cores), memory_mib, disk_mib: 0 },
         ..TEN_SECONDS
     };
     let memory = Some(Bytes::from_mebibytes(1000));
-    let node = Hosts { count: 1, slots: None, cores: Some(Cores(4)), memory, speed: 1.0 };
+    let node = Hosts { slots: None, cores: Some(Cores(4)), memory, ..Hosts::single(1) };
     let makespan = |tasks: &[Vertex]| {
         let setup = Setup { pool: Pool::of(node), dispatcher: Dispatcher::IDEAL };
         first_come(&independent(tasks, &[]), &setup).makespan.0
@@ -101,6 +101,30 @@ fn small_tasks_fill_what_large_ones_leave() {
         20.0
     );
     assert_eq!(makespan(&[asking(5, 0)]), f64::INFINITY);
+}
+
+/// Makeflow 7.16.4 with one real worker gives these peaks for tasks that fit it.
+#[test]
+fn a_work_queue_worker_is_divided_in_equal_parts_and_loses_the_last_when_its_disk_shrinks() {
+    let peak = |worker_cores, short, (cores, memory_mib, disk_mib)| {
+        let demand = Demand { cores: Cores(cores), memory_mib, disk_mib };
+        let worker = Hosts {
+            slots: None,
+            cores: Some(Cores(worker_cores)),
+            memory: Some(Bytes::from_mebibytes(8000)),
+            parts: Some(Parts { disk: Bytes::from_mebibytes(9000), short }),
+            ..Hosts::single(1)
+        };
+        let setup = Setup { pool: Pool::of(worker), dispatcher: Dispatcher::IDEAL };
+        let tasks = independent(&[Vertex { demand, ..TEN_SECONDS }; 9], &[]);
+        let peak = first_come(&tasks, &setup).peak;
+        assert_eq!(setup.pool.holds(demand), peak);
+        peak.0
+    };
+    let demands = [(1, 0, 0), (3, 0, 0), (1, 3000, 0), (1, 0, 3000), (8, 0, 0), (1, 0, 9001)];
+    assert_eq!(demands.map(|demand| peak(8, false, demand)), [8, 2, 2, 3, 1, 0]);
+    assert_eq!(demands.map(|demand| peak(8, true, demand)), [7, 1, 1, 2, 1, 0]);
+    assert_eq!([1, 2, 3].map(|cores| peak(cores, true, (1, 0, 0))), [1, 1, 2]);
 }
 
 #[test]

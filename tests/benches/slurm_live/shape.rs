@@ -92,7 +92,9 @@ impl Shape {
 
         user.write_makeflow_job(&format!("-N{} -c{} -t20", self.nodes(), self.cores));
         let build = std::env::var("DAGFIT_MAKEFLOW").map(|folder| format!("PATH={folder}:$PATH\n"));
-        let script = (user.read("job.sh").replace("--cores 1", &format!("--cores {}", self.cores)))
+        // Without `--disk`, a worker of several cores leaves one idle, and the width is not had.
+        let worker = format!("--cores {} --disk 1000", self.cores);
+        let script = (user.read("job.sh").replace("--cores 1", &worker))
             .replace("srun ", &format!("{}date +%s.%N >began\nsrun ", build.unwrap_or_default()));
         user.write("job.sh", script + "date +%s.%N >ended\n");
         user

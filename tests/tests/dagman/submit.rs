@@ -55,7 +55,11 @@ fn requests_are_read_with_their_units() {
     ];
     for (text, cores, memory_mib) in cases {
         let workflow = workflow(&[("s.sub", &format!("{text}\nqueue"))]);
-        assert_eq!(workflow.vertex(0).demand, Demand { cores: Cores(cores), memory_mib }, "{text}");
+        assert_eq!(
+            workflow.vertex(0).demand,
+            Demand { cores: Cores(cores), memory_mib, disk_mib: 0 },
+            "{text}"
+        );
     }
 }
 

@@ -27,7 +27,7 @@ HEAD=$(scontrol show hostnames | head -n 1)
 head -c 32 /dev/urandom | base64 > password; chmod 600 password
 cleanup() { kill "$WORKERS" 2>/dev/null || true; rm -f password; }
 trap cleanup EXIT
-srun --overlap work_queue_worker --cores 2 --memory=900 -P password \
+srun --overlap work_queue_worker --cores 2 --memory=900 --disk 5000 -P password \
     "$HEAD" "$PORT" > "logs/workers.$SLURM_JOB_ID" 2>&1 &
 WORKERS=$!
 sleep 2
@@ -41,6 +41,7 @@ wait"#;
     assert_eq!((&submission.obstacle, tasks(&submission)), (&None, Some(2)));
     let (cores, memory) = (Some(Cores(2)), Some(Bytes::from_mebibytes(900)));
     assert_eq!(farm(&submission).unwrap().packing, Packing::Worker { cores, memory });
+    assert_eq!(farm(&submission).unwrap().worker_disk, Some(Bytes::from_mebibytes(5000)));
 }
 
 #[test]

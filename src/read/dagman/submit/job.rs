@@ -48,6 +48,7 @@ pub(super) fn vertex(
         demand: Demand {
             cores: Cores(cores.map_or(1, |cores| (cores.ceil() as u32).clamp(1, u32::MAX - 1))),
             memory_mib: memory.map_or(0, |memory| memory.ceil() as u32),
+            disk_mib: 0,
         },
         priority: known(macros, Key::PRIORITY)?
             .and_then(evaluate)

@@ -115,11 +115,12 @@ pub fn workers(scene: &Scene, step: &Step, worker: &[String]) -> Result<Farm, Ob
         text => Ok(text.and_then(|text| text.parse::<u32>().ok()).filter(|&amount| amount > 0)),
     };
     let cores = amount("cores")?.map(Cores);
-    let memory = amount("memory")?.map(|mebibytes| Bytes::from_mebibytes(mebibytes.into()));
+    let bytes = |mebibytes: u32| Bytes::from_mebibytes(mebibytes.into());
+    let (memory, worker_disk) = (amount("memory")?.map(bytes), amount("disk")?.map(bytes));
     let packing = match step.copies {
         Copies::OnePerTask => Packing::Worker { cores, memory },
         Copies::OnePerNode => Packing::WorkerPerNode { cores, memory },
         Copies::One | Copies::Fixed(_) => return Err(step.fixed(scene)),
     };
-    Ok(Farm::new(Runner::Makeflow, packing))
+    Ok(Farm { worker_disk, ..Farm::new(Runner::Makeflow, packing) })
 }
