@@ -187,13 +187,8 @@ impl Choice {
         } else {
             _ = write!(reason, "{slots} {unit} in place of {}, {why}", baseline.slots);
             if is_timed {
-                let sign = if point.slowdown < 0.0 { "" } else { "+" };
                 let (after, before) = (point.seconds, baseline.seconds);
-                _ = write!(
-                    reason,
-                    "; {after} against {before} ({sign}{})",
-                    Fraction(point.slowdown)
-                );
+                _ = write!(reason, "; {after} against {before} ({:+})", Fraction(point.slowdown));
             }
         }
         reason.extend(match is_timed {

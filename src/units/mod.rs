@@ -124,8 +124,9 @@ impl fmt::Display for Trimmed {
         while places > 0 && digits.is_multiple_of(10) {
             (digits, places) = (digits / 10, places - 1);
         }
-        let (sign, unit) =
-            (if value < 0.0 && digits > 0 { "-" } else { "" }, 10u64.pow(places as u32));
+        let plus = if f.sign_plus() { "+" } else { "" };
+        let sign = if value < 0.0 && digits > 0 { "-" } else { plus };
+        let unit = 10u64.pow(places as u32);
         match places {
             0 => write!(f, "{sign}{digits}"),
             _ => write!(f, "{sign}{}.{:0places$}", digits / unit, digits % unit),
@@ -169,7 +170,11 @@ impl fmt::Display for Bandwidth {
 
 impl fmt::Display for Fraction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        pad(f, format_args!("{}%", Trimmed(self.0 * 100.0, 2)))
+        let percent = Trimmed(self.0 * 100.0, 2);
+        match f.sign_plus() {
+            true => pad(f, format_args!("{percent:+}%")),
+            false => pad(f, format_args!("{percent}%")),
+        }
     }
 }
 
@@ -191,6 +196,8 @@ mod tests {
         assert_eq!(format!("{:>3}", Fraction(-1e-9)), " 0%");
         assert_eq!(Fraction(f64::INFINITY).to_string(), "inf%");
         assert_eq!(Fraction(1.0).to_string(), "100%");
+        let changes = [-0.02, -1e-9, 0.0, 0.02].map(|change| format!("{:+}", Fraction(change)));
+        assert_eq!(changes, ["-2%", "+0%", "+0%", "+2%"]);
         assert_eq!(Bytes::from_mebibytes(1536).to_string(), "1.5GiB");
     }
 }
