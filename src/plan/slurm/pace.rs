@@ -69,3 +69,27 @@ fn shuffled(hosts: &[Hosts], seed: u32) -> Vec<Hosts> {
     numbered.sort_by_key(|&(number, _)| lot(!seed, number));
     numbered.into_iter().map(|(_, &host)| host).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::estimate::{self, Sources};
+    use crate::testing::workflow;
+    use crate::units::{Nodes, Slots};
+
+    #[test]
+    fn there_is_no_pace_for_dealt_tasks_or_for_more_hosts_than_the_budget() {
+        let task = workflow(&[60.0], &[]);
+        let runtimes = estimate::runtimes(&task, &Sources::default()).runtimes;
+        let is_paced = |hosts: u32, dealt_in_turn| {
+            let mut alike = Setup::ideal(Slots(hosts));
+            alike.dispatcher.dealt_in_turn = dealt_in_turn;
+            let nodes = [1.0, 2.0].map(|speed| (speed, Nodes(hosts / 2))).into();
+            let mix = Mix { slots: Slots(hosts), nodes };
+            of(mix, &task, &runtimes, &alike, &[Turn::FirstCome]).is_some()
+        };
+        assert!(is_paced(4, false));
+        assert!(!is_paced(4, true));
+        assert!(!is_paced(u32::MAX, false));
+    }
+}
