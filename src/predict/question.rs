@@ -20,8 +20,9 @@ pub struct Question<'a> {
     pub baseline: Baseline,
     /// The machines and the dispatcher that a size would get.
     pub setup: &'a dyn Fn(Slots) -> Setup,
-    /// The same if the machines hold more than `setup` dares to assume. A size must hold in both:
-    /// on roomier machines the baseline is faster too. It needs [`Baseline::Asked`].
+    /// The same if the machines hold more than `setup` dares to assume. A size is simulated in
+    /// both. Slowdowns count from the baseline in this one, which covers all machines in between.
+    /// It needs [`Baseline::Asked`].
     pub roomier: Option<&'a dyn Fn(Slots) -> Setup>,
     /// The orders that the dispatcher may have. A size is as slow as under the worst of them.
     pub turns: &'a [Turn],

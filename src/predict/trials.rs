@@ -35,7 +35,7 @@ pub(super) struct Trials<'a> {
     runtimes: &'a Runtimes,
     question: &'a Question<'a>,
     order: Order,
-    /// The baseline's outcomes, for each case and scenario.
+    /// The baseline's outcomes on the roomiest machines, for each turn and scenario.
     at_baseline: Vec<Vec<Outcome>>,
     pub baseline: Point,
     /// By size in steps. `None` is a size at which the workflow cannot finish.
@@ -67,7 +67,7 @@ impl<'a> Trials<'a> {
             baseline: worst_case(asked.unwrap_or(peak), &outcomes, &outcomes)?,
             points: BTreeMap::new(),
             events: events_of(&outcomes),
-            at_baseline: outcomes,
+            at_baseline: outcomes[outcomes.len() - question.turns.len()..].to_vec(),
         })
     }
 
@@ -189,8 +189,8 @@ fn worst_case(slots: Slots, outcomes: &[Vec<Outcome>], baseline: &[Vec<Outcome>]
         slowdown: a.slowdown.max(b.slowdown),
         bad_slowdown: a.bad_slowdown.max(b.bad_slowdown),
     };
-    let points = outcomes.iter().zip(baseline).map(|(runs, base)| summarise(slots, runs, base));
-    points.reduce(|a, b| Some(worse(a?, b?)))?
+    let pairs = outcomes.iter().zip(baseline.iter().cycle());
+    pairs.map(|(runs, base)| summarise(slots, runs, base)).reduce(|a, b| Some(worse(a?, b?)))?
 }
 
 /// Compares each scenario with itself at the baseline, so that a long run excuses nothing.

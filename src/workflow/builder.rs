@@ -160,9 +160,10 @@ impl Builder {
             let named = cycle.into_iter().map(|id| (id, names.get(id).to_owned()));
             BuildError::Cycle(named.filter(|(_, name)| !name.is_empty()).collect())
         })?;
-        let tasks = vertices.iter().filter(|vertex| vertex.needs_host);
-        let (task_count, largest_demand) = tasks
-            .fold((0, Demand::ONE_CORE), |(n, most), task| (n + 1, most.covering(task.demand)));
+        let demands = vertices.iter().filter(|vertex| vertex.needs_host).map(|task| task.demand);
+        let smallest_demand = demands.clone().reduce(Demand::within).unwrap_or(Demand::ONE_CORE);
+        let (task_count, largest_demand) =
+            demands.fold((0, Demand::ONE_CORE), |(n, most), demand| (n + 1, most.covering(demand)));
         Ok(Workflow {
             names,
             programs,
@@ -174,6 +175,7 @@ impl Builder {
             order,
             task_count,
             largest_demand,
+            smallest_demand,
         })
     }
 }

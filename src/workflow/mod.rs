@@ -84,6 +84,15 @@ impl Demand {
             disk_mib: self.disk_mib.max(other.disk_mib),
         }
     }
+
+    /// The most that both cover.
+    fn within(self, other: Self) -> Self {
+        Self {
+            cores: self.cores.min(other.cores),
+            memory_mib: self.memory_mib.min(other.memory_mib),
+            disk_mib: self.disk_mib.min(other.disk_mib),
+        }
+    }
 }
 
 /// A limit that the user has set on how many vertices are under way at once.
@@ -124,6 +133,7 @@ pub struct Workflow {
     order: Vec<VertexId>,
     task_count: usize,
     largest_demand: Demand,
+    smallest_demand: Demand,
 }
 
 impl Workflow {
@@ -154,6 +164,11 @@ impl Workflow {
     /// The least demand that covers that of every task.
     pub fn largest_demand(&self) -> Demand {
         self.largest_demand
+    }
+
+    /// The most that every task's demand covers.
+    pub fn smallest_demand(&self) -> Demand {
+        self.smallest_demand
     }
 
     /// The edges stored, those of hostless vertices included.

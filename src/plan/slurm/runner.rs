@@ -3,7 +3,7 @@
 use crate::decide::Cause;
 use crate::request::layout::Layout;
 use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
-use crate::schedule::dispatch::{Dispatcher, Hosts, Parts, Pool, Setup, Turn};
+use crate::schedule::dispatch::{Dispatcher, Division, Hosts, Pool, Setup, Turn};
 use crate::site::NodeClass;
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::wire::profile::Veto;
@@ -21,7 +21,7 @@ pub(super) struct Allocation<'a> {
     /// The most that any task asks for, apart from those that take a whole worker.
     largest: Demand,
     /// Whether to assume the least where it is not known how many tasks a host holds.
-    is_tight: bool,
+    assumes_least: bool,
     /// The class of the nodes, if the job has them to itself.
     whole_node: Option<&'a NodeClass>,
 }
@@ -44,13 +44,13 @@ impl<'a> Allocation<'a> {
         let stated = demands.filter(|&demand| demand.cores != Demand::WHOLE_HOST.cores);
         let largest = stated.reduce(Demand::covering);
         // Tasks that each take a whole worker leave nothing in doubt.
-        let (is_tight, largest) = (largest.is_some(), largest.unwrap_or(Demand::ONE_CORE));
-        Ok(Self { farm, layout, request, largest, is_tight, whole_node: None })
+        let (assumes_least, largest) = (largest.is_some(), largest.unwrap_or(Demand::ONE_CORE));
+        Ok(Self { farm, layout, request, largest, assumes_least, whole_node: None })
     }
 
     /// The same if only the limits that are known ever bind.
     pub fn at_its_roomiest(self) -> Self {
-        Self { is_tight: false, ..self }
+        Self { assumes_least: false, ..self }
     }
 
     /// The same on nodes of `class`, which only matters to a job that gets whole nodes.
@@ -113,18 +113,20 @@ impl<'a> Allocation<'a> {
 
     fn hosts(&self, count: u32, cores: Cores, memory: Option<Bytes>) -> Hosts {
         let Demand { memory_mib, disk_mib, .. } = self.largest;
-        let is_tight = self.is_tight && cores > Cores(1);
-        let least = |needed_mib: u32| {
+        let may_hold_less = self.assumes_least && cores > Cores(1);
+        let limit = |stated: Option<Bytes>, needed_mib: u32| {
             let assumed = Bytes(LEAST_PER_CORE.0.saturating_mul(cores.0.into()));
-            assumed.max(Bytes::from_mebibytes(needed_mib.into()))
+            let least = assumed.max(Bytes::from_mebibytes(needed_mib.into()));
+            stated.or(may_hold_less.then_some(least)).filter(|_| needed_mib > 0)
         };
-        let memory = memory.or(is_tight.then(|| least(memory_mib))).filter(|_| memory_mib > 0);
-        // A worker that offers all of its free disk has less as soon as anything is written there.
-        let parts = (is_tight && self.farm.runner == Runner::Makeflow).then(|| Parts {
-            disk: self.farm.worker_disk.unwrap_or(least(disk_mib)),
-            short: self.farm.worker_disk.is_none(),
-        });
-        Hosts { count, slots: None, cores: Some(cores), memory, speed: 1.0, parts }
+        let (memory, disk) = (limit(memory, memory_mib), limit(self.farm.worker_disk, disk_mib));
+        let division = match self.farm.worker_disk {
+            _ if !may_hold_less || self.farm.runner != Runner::Makeflow => Division::AsAsked,
+            Some(_) => Division::Equal,
+            // A worker that offers all of its free disk has less as soon as anything is written.
+            None => Division::Short,
+        };
+        Hosts { count, slots: None, cores: Some(cores), memory, disk, speed: 1.0, division }
     }
 }
 

@@ -73,11 +73,13 @@ impl<'a> Search<'a> {
 
     /// The allocation on each kind of node that makes a difference, with the classes of that kind.
     fn shapes(&self, allocation: Allocation<'a>) -> Vec<(Allocation<'a>, Vec<String>)> {
-        let setup = |allocation: &Allocation<'_>| allocation.setup(self.layout.tasks);
+        let setups = |allocation: Allocation<'_>| {
+            [allocation, allocation.at_its_roomiest()].map(|case| case.setup(self.layout.tasks))
+        };
         let mut shapes: Vec<(Allocation<'a>, Vec<String>)> = Vec::new();
         for class in &self.planner.site.classes {
             let here = allocation.on(class);
-            match shapes.iter_mut().find(|(known, _)| setup(known) == setup(&here)) {
+            match shapes.iter_mut().find(|(known, _)| setups(*known) == setups(here)) {
                 Some((_, classes)) => classes.push(class.name.clone()),
                 None => shapes.push((here, vec![class.name.clone()])),
             }

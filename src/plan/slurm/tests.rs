@@ -110,9 +110,12 @@ fn no_size_rests_on_how_many_tasks_a_worker_may_turn_out_to_hold() {
     };
     assert_eq!([Some(9000), None].map(|disk| slots(24, 24, (0, 0), disk)), [6, 8]);
     assert_eq!(slots(24, 24, (0, 4000), Some(9000)), 12);
+    assert_eq!(slots(36, 10, (0, 3000), Some(9000)), 6);
     // Two rounds on 6 nodes are no slower than on 10, unless a node holds four and 10 need one.
-    assert_eq!(slots(36, 10, (0, 0), None), 9);
-    assert_eq!(slots(36, 10, (1300, 0), Some(9000)), 9);
+    assert_eq!(slots(36, 10, (0, 0), None), 10);
+    // 6 nodes are as fast as 8 if each holds two tasks or four, and half as fast if it holds three.
+    assert_eq!(slots(24, 8, (2000, 0), Some(9000)), 8);
+    assert_eq!(slots(24, 24, (2000, 0), Some(9000)), 12);
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::units::{Bytes, Cores, Slots};
-use crate::workflow::Demand;
+use crate::workflow::{Demand, Workflow};
 
 /// Free cores are counted in units so small that a host divides evenly enough among its tasks.
 const CORE: u64 = 1 << 24;
-/// What a host that is [`Parts::short`] lacks: more than rounding loses, and less than any task.
+/// What a host that is [`Division::Short`] lacks: more than rounding loses, and less than any task.
 const SHORTFALL: u64 = CORE >> 8;
 
 /// A group of identical hosts. A limit that is `None` is not known, and never binds.
@@ -18,31 +18,36 @@ pub struct Hosts {
     pub slots: Option<Slots>,
     pub cores: Option<Cores>,
     pub memory: Option<Bytes>,
+    pub disk: Option<Bytes>,
     pub speed: f64,
-    /// `None` if a task takes just what it asks for. It needs `cores`.
-    pub parts: Option<Parts>,
+    pub division: Division,
 }
 
-/// How Work Queue divides a worker: a task of which `n` would fit takes an `n`-th of everything.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Parts {
-    pub disk: Bytes,
-    /// Whether the host has a little less than was divided, so that the last part does not fit.
-    pub short: bool,
+/// How a host of known cores is divided among tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Division {
+    /// A task takes just what it asks for.
+    AsAsked,
+    /// A task of which `n` would fit takes an `n`-th of the host, as under Work Queue.
+    Equal,
+    /// Likewise, but the host has a little less than was divided, and the last part does not fit.
+    Short,
 }
 
 impl Hosts {
     /// Hosts of speed 1 that run one task each.
     pub fn single(count: u32) -> Self {
-        Self { count, slots: Some(Slots(1)), cores: None, memory: None, speed: 1.0, parts: None }
+        let (slots, division) = (Some(Slots(1)), Division::AsAsked);
+        Self { count, slots, cores: None, memory: None, disk: None, speed: 1.0, division }
     }
 
     fn room(&self) -> Room {
-        let lacking = if self.parts.is_some_and(|parts| parts.short) { SHORTFALL } else { 0 };
+        let lacking = if self.division == Division::Short { SHORTFALL } else { 0 };
         Room {
             slots: self.slots.map_or(u32::MAX, |slots| slots.0),
             cores: self.cores.map_or(u64::MAX, |cores| units(cores).saturating_sub(lacking)),
             memory_mib: self.memory.map_or(u64::MAX, |memory| memory.0 >> 20),
+            disk_mib: self.disk.map_or(u64::MAX, |disk| disk.0 >> 20),
         }
     }
 
@@ -55,17 +60,21 @@ impl Hosts {
             slots: 1,
             cores: self.cores.map_or(0, |cores| self.cores_taken(demand, cores)),
             memory_mib: self.memory.map_or(0, |_| demand.memory_mib.into()),
+            disk_mib: self.disk.map_or(0, |_| demand.disk_mib.into()),
         }
     }
 
     fn cores_taken(&self, demand: Demand, cores: Cores) -> u64 {
-        let Some(Parts { disk, .. }) = self.parts else { return units(demand.cores) };
+        if self.division == Division::AsAsked {
+            return units(demand.cores);
+        }
+        let room = self.room();
         let fitting = times(cores.0.into(), demand.cores.0.into())
-            .min(times(self.room().memory_mib, demand.memory_mib.into()))
-            .min(times(disk.0 >> 20, demand.disk_mib.into()));
+            .min(times(room.memory_mib, demand.memory_mib.into()))
+            .min(times(room.disk_mib, demand.disk_mib.into()));
         match fitting {
             0 => u64::MAX,
-            1 => self.room().cores,
+            1 => room.cores,
             _ => units(cores) / fitting,
         }
     }
@@ -76,6 +85,7 @@ impl Hosts {
         times(room.slots.into(), share.slots.max(1).into())
             .min(times(room.cores, share.cores))
             .min(times(room.memory_mib, share.memory_mib))
+            .min(times(room.disk_mib, share.disk_mib))
     }
 }
 
@@ -131,6 +141,16 @@ struct Room {
     /// In the units of [`CORE`].
     cores: u64,
     memory_mib: u64,
+    disk_mib: u64,
+}
+
+impl Room {
+    fn fits(&self, share: Self) -> bool {
+        share.slots.max(1) <= self.slots
+            && share.cores <= self.cores
+            && share.memory_mib <= self.memory_mib
+            && share.disk_mib <= self.disk_mib
+    }
 }
 
 /// Which hosts are in use during a run.
@@ -141,14 +161,14 @@ pub(super) struct Occupancy<'a> {
     limit: u32,
     /// Each host's group and free room. Empty if counting slots is enough.
     hosts: Vec<(&'a Hosts, Room)>,
-    /// The hosts that have a free slot and a free core.
+    /// The hosts that may have room for a task. The others need not be searched.
     open: BTreeSet<u32>,
+    smallest: Demand,
     pub probes: u64,
 }
 
 impl<'a> Occupancy<'a> {
-    /// `tasks` bounds the hosts that are worth keeping track of.
-    pub fn new(pool: &'a Pool, tasks: usize) -> Self {
+    pub fn new(pool: &'a Pool, workflow: &Workflow) -> Self {
         let cap = pool.cap.map_or(u32::MAX, |cap| cap.0);
         let mut occupancy = Self {
             pool,
@@ -156,14 +176,20 @@ impl<'a> Occupancy<'a> {
             limit: cap,
             hosts: Vec::new(),
             open: BTreeSet::new(),
+            smallest: workflow.smallest_demand(),
             probes: 0,
         };
         match pool.groups[..] {
-            [Hosts { count, slots: Some(Slots(1)), cores: None, memory: None, .. }] => {
+            [
+                Hosts {
+                    count, slots: Some(Slots(1)), cores: None, memory: None, disk: None, ..
+                },
+            ] => {
                 occupancy.limit = cap.min(count);
             }
             _ => {
-                let useful = |hosts: &Hosts| (hosts.count.min(cap) as usize).min(tasks);
+                let useful =
+                    |hosts: &Hosts| (hosts.count.min(cap) as usize).min(workflow.task_count());
                 let each = |hosts| std::iter::repeat_n((hosts, Hosts::room(hosts)), useful(hosts));
                 occupancy.hosts = pool.groups.iter().flat_map(each).collect();
                 occupancy.open = (0..occupancy.hosts.len() as u32).collect();
@@ -202,11 +228,7 @@ impl<'a> Occupancy<'a> {
         self.open.iter().copied().find(|&host| {
             self.probes += 1;
             let (group, free) = self.hosts[host as usize];
-            let share = group.share(demand);
-            share.slots <= free.slots
-                && share.cores <= free.cores
-                && share.memory_mib <= free.memory_mib
-                && free.slots > 0
+            free.fits(group.share(demand))
         })
     }
 
@@ -220,7 +242,8 @@ impl<'a> Occupancy<'a> {
         free.slots -= share.slots;
         free.cores -= share.cores;
         free.memory_mib -= share.memory_mib;
-        if free.slots == 0 || free.cores < CORE {
+        free.disk_mib -= share.disk_mib;
+        if !free.fits(group.share(self.smallest)) {
             self.open.remove(&host);
         }
         group.speed
@@ -233,6 +256,7 @@ impl<'a> Occupancy<'a> {
             free.slots += share.slots;
             free.cores += share.cores;
             free.memory_mib += share.memory_mib;
+            free.disk_mib += share.disk_mib;
             self.open.insert(host);
         }
     }

@@ -22,7 +22,7 @@ mod turn;
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
-pub use hosts::{Hosts, Parts, Pool};
+pub use hosts::{Division, Hosts, Pool};
 pub use order::Order;
 pub use turn::{Turn, lot};
 

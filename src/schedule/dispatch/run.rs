@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
         setup: &'a Setup,
     ) -> Self {
         let dispatcher = setup.dispatcher;
-        let hosts = Occupancy::new(&setup.pool, workflow.task_count());
+        let hosts = Occupancy::new(&setup.pool, workflow);
         let parents_left: Vec<u32> = workflow.parent_counts().collect();
         let entries = (0..).zip(&parents_left).filter(|&(_, &parents)| parents == 0);
         Self {

@@ -106,13 +106,14 @@ fn small_tasks_fill_what_large_ones_leave() {
 /// Makeflow 7.16.4 with one real worker gives these peaks for tasks that fit it.
 #[test]
 fn a_work_queue_worker_is_divided_in_equal_parts_and_loses_the_last_when_its_disk_shrinks() {
-    let peak = |worker_cores, short, (cores, memory_mib, disk_mib)| {
+    let peak = |worker_cores, division, (cores, memory_mib, disk_mib)| {
         let demand = Demand { cores: Cores(cores), memory_mib, disk_mib };
         let worker = Hosts {
             slots: None,
             cores: Some(Cores(worker_cores)),
             memory: Some(Bytes::from_mebibytes(8000)),
-            parts: Some(Parts { disk: Bytes::from_mebibytes(9000), short }),
+            disk: Some(Bytes::from_mebibytes(9000)),
+            division,
             ..Hosts::single(1)
         };
         let setup = Setup { pool: Pool::of(worker), dispatcher: Dispatcher::IDEAL };
@@ -122,9 +123,26 @@ fn a_work_queue_worker_is_divided_in_equal_parts_and_loses_the_last_when_its_dis
         peak.0
     };
     let demands = [(1, 0, 0), (3, 0, 0), (1, 3000, 0), (1, 0, 3000), (8, 0, 0), (1, 0, 9001)];
-    assert_eq!(demands.map(|demand| peak(8, false, demand)), [8, 2, 2, 3, 1, 0]);
-    assert_eq!(demands.map(|demand| peak(8, true, demand)), [7, 1, 1, 2, 1, 0]);
-    assert_eq!([1, 2, 3].map(|cores| peak(cores, true, (1, 0, 0))), [1, 1, 2]);
+    assert_eq!(demands.map(|demand| peak(8, Division::Equal, demand)), [8, 2, 2, 3, 1, 0]);
+    assert_eq!(demands.map(|demand| peak(8, Division::Short, demand)), [7, 1, 1, 2, 1, 0]);
+    assert_eq!([1, 2, 3].map(|cores| peak(cores, Division::Short, (1, 0, 0))), [1, 1, 2]);
+}
+
+#[test]
+fn a_host_with_free_cores_but_no_room_for_any_task_is_not_searched() {
+    let events = |division, (cores, memory_mib, disk_mib)| {
+        let demand = Demand { cores: Cores(cores), memory_mib, disk_mib };
+        let size = Some(Bytes::from_mebibytes(8000));
+        let (cores, memory, disk) = (Some(Cores(8)), size, size);
+        let hosts = Hosts { slots: None, cores, memory, disk, division, ..Hosts::single(100) };
+        let setup = Setup { pool: Pool::of(hosts), dispatcher: Dispatcher::IDEAL };
+        first_come(&independent(&[Vertex { demand, ..TEN_SECONDS }; 1000], &[]), &setup).events
+    };
+    let filling_every_core = events(Division::AsAsked, (2, 0, 0));
+    assert_eq!(events(Division::Short, (2, 0, 0)), filling_every_core);
+    for demand in [(3, 0, 0), (1, 3000, 0), (1, 0, 3000)] {
+        assert_eq!(events(Division::AsAsked, demand), filling_every_core, "{demand:?}");
+    }
 }
 
 #[test]
