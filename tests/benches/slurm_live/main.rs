@@ -36,7 +36,7 @@ const SETS: [(&str, Pick); 3] = [
 
 fn main() {
     let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
-    let corpus = PathBuf::from(arguments.next().expect("usage: slurm_live CORPUS [REPEATS]"));
+    let corpus = PathBuf::from(arguments.next().expect("no CORPUS was named"));
     let repeats = arguments.next().map_or(3, |count| count.parse().expect("REPEATS is a count"));
     let words: Vec<_> = arguments.collect();
     let applications = files_in(&corpus.join("wfformat"))
@@ -85,7 +85,7 @@ fn predict(shapes: &[&Shape]) {
 /// Prints a table, and returns the node-seconds of each row, off and on.
 fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) -> Vec<[f64; 2]> {
     let per_class = shapes.iter().map(|shape| shape.nodes().div_ceil(3)).max().unwrap_or(1);
-    // With CPUs for each workflow on every node, all run side by side and none waits.
+    // With CPUs for each workflow on every node, none waits for another.
     let cpus = shapes.iter().map(|shape| shape.cores).sum();
     let cluster = Cluster::builder().nodes_per_class(per_class).cpus_per_node(cpus).start();
     report::header();
@@ -96,9 +96,7 @@ fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) -> Vec<[
             for (mode, rounds) in ["observe", "enforce"].into_iter().zip(&mut rounds) {
                 cluster.set_policy(&policy(mode, speeds, per_class));
                 thread::sleep(SETTLE);
-                let jobs: Vec<_> =
-                    shapes.iter().map(|shape| shape.submit(&cluster, speeds)).collect();
-                rounds.push(jobs.iter().map(|(user, job)| Run::of(user, job)).collect());
+                rounds.push(run_each(shapes, &cluster, speeds));
             }
         }
         let cautious: Vec<_> =
@@ -106,6 +104,16 @@ fn measure(shapes: &[&Shape], pools: &[(&str, [f64; 3])], repeats: u32) -> Vec<[
         costs.extend(report::rows(machines, shapes, &rounds, &cautious));
     }
     costs
+}
+
+/// Starting hundreds of tasks takes all of this machine's cores, so the jobs that do so run alone.
+fn run_each(shapes: &[&Shape], cluster: &Cluster, speeds: [f64; 3]) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for together in shapes.chunk_by(|a, b| a.cores == 1 && b.cores == 1) {
+        let jobs: Vec<_> = together.iter().map(|shape| shape.submit(cluster, speeds)).collect();
+        runs.extend(jobs.iter().map(|(user, job)| Run::of(user, job)));
+    }
+    runs
 }
 
 fn policy(mode: &str, speeds: [f64; 3], per_class: u32) -> String {

@@ -12,10 +12,8 @@ use dagfit_tests::slurm::{Cluster, Job, User};
 
 /// The most nodes that the test bed has.
 pub const MOST_NODES: u32 = 96;
-/// All nodes share this machine's cores, so one job's workers and its widest level get time to
-/// start before the next job comes.
-const LAUNCH_PER_NODE: Duration = Duration::from_millis(30);
-const LAUNCH_PER_TASK: Duration = Duration::from_millis(30);
+/// All nodes share this machine's cores, so one job's workers start before the next job comes.
+const LAUNCH_PER_NODE: Duration = Duration::from_millis(60);
 /// Every workflow's runtimes are scaled so that its critical path takes this long at speed 1.
 const CRITICAL_PATH_SECONDS: f64 = 60.0;
 
@@ -54,7 +52,7 @@ impl Shape {
     pub fn submit<'a>(&self, cluster: &'a Cluster, speeds: [f64; 3]) -> (User<'a>, Job<'a>) {
         let user = self.write(cluster, speeds);
         let job = user.sbatch(&["job.sh"]);
-        thread::sleep(LAUNCH_PER_NODE * self.nodes() + LAUNCH_PER_TASK * self.width);
+        thread::sleep(LAUNCH_PER_NODE * self.nodes());
         (user, job)
     }
 
