@@ -13,6 +13,8 @@ use crate::units::{Fraction, Seconds, Slots};
 pub struct Bounds {
     /// The least that the partition, the QOS or the runner accepts.
     pub at_least: Slots,
+    /// With fewer, the job could lose more by getting slower nodes than the slowdown allows.
+    pub keeps_fast_nodes: Slots,
     /// What a bad case must stay under, with the margin already taken off.
     pub time_limit: Option<Seconds>,
     /// Whether only slots that no runtimes could occupy may go.
@@ -37,7 +39,8 @@ pub fn choose(forecast: &Forecast, terms: &Terms, bounds: &Bounds) -> Choice {
     if !bounds.any_runtimes {
         choice = terms.trade.and_then(|trade| rules.trade(trade)).unwrap_or(choice);
     }
-    let later: [fn(&Rules<'_>, Point) -> Option<Choice>; 6] = [
+    let later: [fn(&Rules<'_>, Point) -> Option<Choice>; 7] = [
+        |rules, point| rules.fast_nodes(point),
         |rules, point| rules.deadline(point),
         |rules, point| rules.budget(point),
         |rules, point| rules.minimum(point),
@@ -119,6 +122,12 @@ impl Rules<'_> {
         let permitted = self.forecast.curve().filter(|point| self.permitted(point));
         let best = permitted.min_by(|a, b| loss(a).total_cmp(&loss(b)))?;
         Some(chosen(*best, Cause::Trade, format!("the best at a trade of {trade}")))
+    }
+
+    fn fast_nodes(&self, point: Point) -> Option<Choice> {
+        let least = self.bounds.keeps_fast_nodes;
+        let why = "since with fewer the job could lose its fastest nodes";
+        (point.slots < least).then(|| chosen(self.raised(point, least), Cause::Slowdown, why))
     }
 
     fn deadline(&self, point: Point) -> Option<Choice> {

@@ -26,6 +26,15 @@ impl Point {
             && self.bad_slowdown <= tolerance.bad_case.0 + ROUNDING
     }
 
+    /// The slowdowns on nodes that are `gain` times as fast as the baseline's.
+    pub(crate) fn on_faster_nodes(&self, gain: f64) -> Self {
+        Self {
+            slowdown: (1.0 + self.slowdown) / gain - 1.0,
+            bad_slowdown: (1.0 + self.bad_slowdown) / gain - 1.0,
+            ..*self
+        }
+    }
+
     pub fn slot_hours(&self) -> f64 {
         f64::from(self.slots.0) * self.seconds.0 / 3600.0
     }

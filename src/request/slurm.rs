@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::schedule::dispatch::Turn;
+use crate::schedule::dispatch::{Placement, Turn};
 use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
 /// The options of one `sbatch`, from its script and command line or from slurmctld's descriptor.
@@ -67,6 +67,8 @@ pub struct Farm {
     pub dealt_in_turn: bool,
     /// The orders in which it may start waiting tasks.
     pub turns: &'static [Turn],
+    /// Which worker a task goes to, where the first is any.
+    pub placement: Placement,
     /// The disk that each Work Queue worker is told to offer, in place of all that it finds free.
     pub worker_disk: Option<Bytes>,
 }
@@ -80,6 +82,7 @@ impl Farm {
             reserved_tasks: Slots(0),
             dealt_in_turn: false,
             turns: &[Turn::FirstCome],
+            placement: Placement::First,
             worker_disk: None,
         }
     }

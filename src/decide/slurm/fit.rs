@@ -3,7 +3,7 @@
 use super::{Case, Constraint, limits};
 use crate::decide::{Bounds, Cause, Choice, choose};
 use crate::estimate::RuntimeSource;
-use crate::predict::Forecast;
+use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
 use crate::site::{Need, NodeClass, Place};
 use crate::units::{Cores, Nodes, Seconds, Slots};
@@ -26,6 +26,7 @@ pub(super) struct Offer<'a> {
     pub nodes: Nodes,
     /// 1 where the site does not say.
     pub speed: f64,
+    pub is_rated: bool,
 }
 
 /// The speed of the slowest of `offers`.
@@ -42,8 +43,8 @@ impl<'a> Case<'a> {
             // A class whose count or place is not described may still be where the job lands.
             let nodes = counts.max().or(class.nodes).filter(|_| class.nodes.is_some());
             let is_there = nodes != Some(Nodes(0)) && need.slots_on(class) > 0;
-            let (nodes, speed) = (nodes.unwrap_or_default(), speed.unwrap_or(1.0));
-            is_there.then_some(Offer { class, nodes, speed })
+            let (nodes, is_rated) = (nodes.unwrap_or_default(), speed.is_some());
+            is_there.then_some(Offer { class, nodes, speed: speed.unwrap_or(1.0), is_rated })
         };
         let mut offers: Vec<_> = site.classes.iter().zip(site.speeds()).filter_map(offer).collect();
         if let Some(constraint) = &self.request.constraint {
@@ -85,9 +86,27 @@ impl<'a> Case<'a> {
         offers: &[Offer<'_>],
         speed: f64,
     ) -> Result<Fit, Veto> {
+        self.fit_keeping(layout, partitions, offers, speed, |_| 1.0)
+    }
+
+    /// The same, if each size may keep only the share `kept` of the request's speed.
+    pub(super) fn fit_keeping(
+        &self,
+        layout: &Layout,
+        partitions: &[String],
+        offers: &[Offer<'_>],
+        speed: f64,
+        kept: impl Fn(Slots) -> f64,
+    ) -> Result<Fit, Veto> {
         let bounds = self.bounds(layout, partitions, offers, speed);
+        let keeps_enough = |point: &&Point| {
+            let kept = kept(point.slots);
+            kept >= 1.0 || point.on_faster_nodes(kept).within(self.terms.tolerance)
+        };
         let fit = |curve: &Curve| {
             let forecast = at_speed(&curve.forecast, speed);
+            let least = forecast.curve().find(keeps_enough).unwrap_or(&forecast.baseline);
+            let bounds = Bounds { keeps_fast_nodes: least.slots, ..bounds };
             let mut choice = choose(&forecast, self.terms, &bounds);
             if choice.cause == Cause::AnyRuntimes && forecast.source != RuntimeSource::Shape {
                 choice.why.push_str(", since the time limit is not known");
@@ -114,6 +133,7 @@ impl<'a> Case<'a> {
             f64::from(self.need(layout, partitions).slots.0) / f64::from(layout.tasks.0);
         Bounds {
             at_least: self.least_size(layout, partitions),
+            keeps_fast_nodes: Slots(0),
             // The limit must hold on the slowest node, whichever the times are for.
             time_limit: limit.map(|limit| limit * (slowest(offers) / speed / margin)),
             any_runtimes: limit.is_none() || self.profile.curves.iter().any(is_guess),

@@ -3,10 +3,12 @@
 //! The top rung is the chosen size above the speed floor. Below it come fewer nodes of that speed,
 //! then the same size above the next slower floor, and so on down to no constraint at all.
 //!
+//! Slurm may hand out the slowest nodes first. A large request then reaches fast nodes that a
+//! smaller one does not, so the job needs a higher floor, or enough nodes to reach them still.
+//!
 //! Keys: `speed_floor` and `[slurm] constraint`.
 
-use std::cmp::Ordering;
-
+use super::draw::Draw;
 use super::fit::{Fit, Offer, slowest};
 use super::{Case, Constraint};
 use crate::decide::{Cause, Choice};
@@ -37,18 +39,21 @@ impl Ladder<'_> {
         let bottom = case.fit(layout, partitions, offers, slowest(offers))?;
         let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
         let is_tight = bottom.choice.cause == Cause::TimeLimit && !self.shrinks(&bottom);
-        if is_placed || is_tight || self.steering() == Steering::None {
+        let is_steered = self.steering() != Steering::None && case.terms.speed_floor.0 > 0.0;
+        if is_placed || is_tight || !is_steered || offers.len() < 2 {
             return Ok(bottom);
         }
-        let floors = self.floors();
-        if floors.is_empty() {
-            return Ok(bottom);
+        let (lower, higher) = self.floors();
+        let usual = match lower.into_iter().find_map(|share| self.rung(share)) {
+            Some(fit) => fit,
+            None => self.fit(offers, slowest(offers))?,
+        };
+        let size = |fit: &Fit| fit.choice.point.slots;
+        if size(&usual) <= size(&bottom) {
+            return Ok(usual);
         }
-        let steered = floors.into_iter().find_map(|share| self.rung(share));
-        Ok(steered.unwrap_or_else(|| Fit {
-            choice: self.keeping_fast_nodes(&bottom).unwrap_or(bottom.choice),
-            ..bottom
-        }))
+        let raised = higher.into_iter().filter_map(|share| self.rung(share));
+        Ok(raised.fold(usual, |best, fit| if size(&fit) < size(&best) { fit } else { best }))
     }
 
     fn steering(&self) -> Steering {
@@ -59,20 +64,33 @@ impl Ladder<'_> {
         fit.choice.point.slots < self.layout.tasks
     }
 
-    /// The policy's floor and the slower ones that still leave a class out, as shares of the
-    /// fastest speed.
-    fn floors(&self) -> Vec<Fraction> {
+    /// The floors that leave a class out, as shares of the fastest speed: from the policy's down,
+    /// and from there up.
+    fn floors(&self) -> (Vec<Fraction>, Vec<Fraction>) {
         let fastest = self.offers.iter().map(|offer| offer.speed).fold(0.0, f64::max);
-        let (top, bottom) = (self.case.terms.speed_floor.0, slowest(self.offers) / fastest);
-        let shares = self.offers.iter().map(|offer| offer.speed / fastest);
-        let mut shares: Vec<_> = shares.filter(|&share| share < top).chain([top]).collect();
-        shares.retain(|&share| share > bottom);
-        shares.sort_by(|a, b| b.total_cmp(a));
-        shares.into_iter().map(Fraction).collect()
+        let (own, bottom) = (self.case.terms.speed_floor.0, slowest(self.offers) / fastest);
+        let shares = self.offers.iter().map(|offer| offer.speed / fastest).chain([own]);
+        let mut shares: Vec<_> = shares.filter(|&share| share > bottom).map(Fraction).collect();
+        shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+        shares.dedup();
+        let higher = shares.split_off(shares.partition_point(|share| share.0 <= own));
+        shares.reverse();
+        (shares, higher)
     }
 
     fn nodes_for(&self, size: Slots) -> Slots {
         self.case.need(&self.layout.resized(size), self.partitions).slots
+    }
+
+    /// The least size that is enough on `offers`, and keeps the request's fast nodes if it gets
+    /// none below `floor`.
+    fn fit(&self, offers: &[Offer<'_>], floor: f64) -> Result<Fit, Veto> {
+        let Self { case, layout, partitions, .. } = self;
+        let is_known = !case.site.is_stale(case.now) && self.offers.iter().all(|o| o.is_rated);
+        let draw = |size, floor| Draw::slowest(self.nodes_for(size), self.offers, floor);
+        let asked = draw(layout.tasks, 0.0).filter(|_| is_known);
+        let kept = |size| Some(draw(size, floor)?.against(asked.as_ref()?));
+        case.fit_keeping(layout, partitions, offers, floor, |size| kept(size).unwrap_or(1.0))
     }
 
     /// The best rung above one floor, if the partitions have the nodes for any.
@@ -85,11 +103,11 @@ impl Ladder<'_> {
 
         // A preference can end on any node, so it earns no smaller size and no tighter deadline.
         if self.steering() == Steering::Prefer {
-            let fit = case.fit(layout, partitions, offers, floor.speed).ok().filter(fits)?;
+            let fit = self.fit(offers, floor.speed).ok().filter(fits)?;
             return Some(Fit { constraint: Some(Constraint::Prefer(features)), ..fit });
         }
         let above: Vec<_> = offers.iter().filter(|o| o.speed >= floor.speed).copied().collect();
-        let mut fit = case.fit(layout, partitions, &above, floor.speed).ok()?;
+        let mut fit = self.fit(&above, floor.speed).ok()?;
         if !fits(&fit) {
             fit.choice = self.fewer(&fit, &floor, &above)?;
         }
@@ -102,8 +120,8 @@ impl Ladder<'_> {
     fn fewer(&self, fit: &Fit, floor: &Floor<'_>, above: &[Offer<'_>]) -> Option<Choice> {
         let (case, terms) = (self.case, self.case.terms);
         let bounds = case.bounds(&self.layout, self.partitions, above, floor.speed);
-        let best = self.mean_speed(self.nodes_for(self.layout.tasks), |a, b| b.total_cmp(a))?;
-        let against_baseline = |point| on_faster_nodes(point, floor.speed / best);
+        let best = Draw::fastest(self.nodes_for(self.layout.tasks), self.offers)?.mean_speed();
+        let against_baseline = |point: &Point| point.on_faster_nodes(floor.speed / best);
         let trained = case.profile.curves.first().and_then(|curve| curve.fewer_before_slower);
         let is_quick = |point: &Point| match trained.filter(|_| terms.predictor == Predictor::Model)
         {
@@ -124,52 +142,5 @@ impl Ladder<'_> {
         let why =
             "as many as the fast nodes hold, which beats more nodes with slow ones among them";
         Some(Choice { point, cause: Cause::Slowdown, why: why.into() })
-    }
-
-    /// A job that is too large to keep off the slow nodes loses its fastest ones when it shrinks,
-    /// if Slurm hands out the slow ones first. This is the least size that is within the slowdown
-    /// even then, or `None` if `fit` stands.
-    fn keeping_fast_nodes(&self, fit: &Fit) -> Option<Choice> {
-        let (case, chosen) = (self.case, fit.choice.point);
-        let least_speed = slowest(self.offers);
-        let faster = self.offers.iter().filter(|offer| offer.speed > least_speed);
-        let faster = faster.fold(0, |nodes, offer| offer.nodes.0.saturating_add(nodes));
-        let needs_slow_nodes = self.nodes_for(chosen.slots).0 > faster;
-        if !needs_slow_nodes || fit.choice.cause != Cause::Slowdown || case.site.is_stale(case.now)
-        {
-            return None;
-        }
-        let speed = |size| self.mean_speed(self.nodes_for(size), f64::total_cmp);
-        let asked = speed(self.layout.tasks)?;
-        let holds = |point: &&Point| {
-            let on_slowest = speed(point.slots).map(|speed| on_faster_nodes(point, speed / asked));
-            point.slots >= chosen.slots
-                && point.bad_seconds <= chosen.bad_seconds
-                && on_slowest.is_some_and(|point| point.within(case.terms.tolerance))
-        };
-        let point = *fit.forecast.curve().find(holds).unwrap_or(&fit.forecast.baseline);
-        let why = "since with fewer the job could lose its fastest nodes";
-        (point != chosen).then(|| Choice { point, cause: Cause::Slowdown, why: why.into() })
-    }
-
-    /// The mean speed of the first `nodes` on offer, when they are sorted by speed in `order`.
-    fn mean_speed(&self, nodes: Slots, order: fn(&f64, &f64) -> Ordering) -> Option<f64> {
-        let mut offers = self.offers.to_vec();
-        offers.sort_by(|a, b| order(&a.speed, &b.speed));
-        let (mut wanted, mut sum) = (nodes.0, 0.0);
-        for offer in offers {
-            let taken = wanted.min(offer.nodes.0);
-            (wanted, sum) = (wanted - taken, sum + f64::from(taken) * offer.speed);
-        }
-        (wanted == 0).then(|| sum / f64::from(nodes.0))
-    }
-}
-
-/// The slowdowns of `point` on nodes that are `gain` times as fast as the baseline's.
-fn on_faster_nodes(point: &Point, gain: f64) -> Point {
-    Point {
-        slowdown: (1.0 + point.slowdown) / gain - 1.0,
-        bad_slowdown: (1.0 + point.bad_slowdown) / gain - 1.0,
-        ..*point
     }
 }

@@ -4,9 +4,9 @@
 //! the faster ones, by as much as `sbatch` found when it simulated that very mix.
 
 use super::Case;
+use super::draw::Draw;
 use super::fit::{Fit, Offer};
 use crate::request::layout::Layout;
-use crate::units::Nodes;
 use crate::wire::profile::Mix;
 
 impl Case<'_> {
@@ -21,18 +21,10 @@ impl Case<'_> {
         if offers.len() < 2 || self.request.narrowed_by.is_some() || self.site.is_stale(self.now) {
             return None;
         }
-        let mut offers: Vec<_> = offers.iter().filter(|offer| offer.speed >= fit.speed).collect();
-        offers.sort_by(|a, b| a.speed.total_cmp(&b.speed));
         let slots = fit.choice.point.slots;
-        let (mut wanted, mut nodes) =
-            (self.need(&layout.resized(slots), partitions).slots.0, vec![]);
-        for offer in offers {
-            // A class that was not counted may hold the whole job.
-            let taken = wanted.min(offer.class.nodes.map_or(u32::MAX, |_| offer.nodes.0));
-            nodes.extend((taken > 0).then_some((offer.speed, Nodes(taken))));
-            wanted -= taken;
-        }
-        (wanted == 0 && nodes.first()?.0 < nodes.last()?.0).then_some(Mix { slots, nodes })
+        let wanted = self.need(&layout.resized(slots), partitions).slots;
+        let Draw(nodes) = Draw::slowest(wanted, offers, fit.speed)?;
+        (nodes.first()?.0 < nodes.last()?.0).then_some(Mix { slots, nodes })
     }
 
     pub(super) fn paced(&self, mut fit: Fit) -> Fit {

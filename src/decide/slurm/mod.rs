@@ -3,6 +3,7 @@
 //! This runs in slurmctld under its locks, and in `dagfit plan`. It searches and opens nothing.
 
 mod array;
+mod draw;
 mod fit;
 mod ladder;
 mod limits;

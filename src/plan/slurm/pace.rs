@@ -1,7 +1,8 @@
-//! How fast a workflow runs on nodes of several speeds, when it is luck which task gets which.
+//! How fast a workflow runs on nodes of several speeds, when it is partly luck which task gets which.
 
 use crate::estimate::Runtimes;
-use crate::schedule::dispatch::{Hosts, Order, Pool, Setup, Turn, lot, simulate};
+use crate::request::slurm::Farm;
+use crate::schedule::dispatch::{Hosts, Order, Pool, Setup, lot, simulate};
 use crate::wire::profile::{Mix, Pace};
 use crate::workflow::Workflow;
 
@@ -10,13 +11,13 @@ const MAX_RUNS: u32 = 64;
 /// No run starts once those before it have simulated so many events and hosts.
 const EVENTS: u64 = 1_000_000;
 
-/// `alike` is the job's setup at speed 1, and `turns` are the orders that its runner may have.
+/// `alike` is the job's setup at speed 1, as it was sized.
 pub(super) fn of(
     mix: Mix,
     workflow: &Workflow,
     runtimes: &Runtimes,
     alike: &Setup,
-    turns: &[Turn],
+    Farm { turns, placement, .. }: Farm,
 ) -> Option<Pace> {
     let hosts: u64 = alike.pool.groups.iter().map(|hosts| u64::from(hosts.count)).sum();
     // Tasks that are dealt in advance wait for the slowest node.
@@ -37,6 +38,7 @@ pub(super) fn of(
         };
         on_alike += makespan(&setup);
         setup.pool.groups = shuffled(&mixed, run);
+        setup.dispatcher.placement = placement;
         on_mixed += makespan(&setup);
         if events >= EVENTS {
             break;
@@ -63,7 +65,7 @@ fn at_their_speeds(pool: &Pool, hosts: u64, mix: &Mix) -> Vec<Hosts> {
         .collect()
 }
 
-/// A task takes the first host that has room, and a runner's first is any.
+/// It is luck which host a runner takes for its first.
 fn shuffled(hosts: &[Hosts], seed: u32) -> Vec<Hosts> {
     let mut numbered: Vec<_> = (0..).zip(hosts).collect();
     numbered.sort_by_key(|&(number, _)| lot(!seed, number));
@@ -74,6 +76,7 @@ fn shuffled(hosts: &[Hosts], seed: u32) -> Vec<Hosts> {
 mod tests {
     use super::*;
     use crate::estimate::{self, Sources};
+    use crate::request::slurm::{Packing, Runner};
     use crate::testing::workflow;
     use crate::units::{Nodes, Slots};
 
@@ -86,7 +89,8 @@ mod tests {
             alike.dispatcher.dealt_in_turn = dealt_in_turn;
             let nodes = [1.0, 2.0].map(|speed| (speed, Nodes(hosts / 2))).into();
             let mix = Mix { slots: Slots(hosts), nodes };
-            of(mix, &task, &runtimes, &alike, &[Turn::FirstCome]).is_some()
+            of(mix, &task, &runtimes, &alike, Farm::new(Runner::Declared, Packing::OnePerTask))
+                .is_some()
         };
         assert!(is_paced(4, false));
         assert!(!is_paced(4, true));

@@ -3,7 +3,7 @@
 use crate::decide::Cause;
 use crate::request::layout::Layout;
 use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
-use crate::schedule::dispatch::{Dispatcher, Division, Hosts, Pool, Setup, Turn};
+use crate::schedule::dispatch::{Dispatcher, Division, Hosts, Pool, Setup};
 use crate::site::NodeClass;
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::wire::profile::Veto;
@@ -62,8 +62,8 @@ impl<'a> Allocation<'a> {
         Slots(self.farm.reserved_tasks.0 + 1)
     }
 
-    pub fn turns(&self) -> &'static [Turn] {
-        self.farm.turns
+    pub fn farm(&self) -> Farm {
+        self.farm
     }
 
     pub fn setup(&self, size: Slots) -> Setup {

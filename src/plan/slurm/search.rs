@@ -36,7 +36,7 @@ impl<'a> Search<'a> {
             let differs = roomiest(self.layout.tasks) != setup(self.layout.tasks);
             let question = Question {
                 roomier: differs.then_some(&roomiest),
-                turns: allocation.turns(),
+                turns: allocation.farm().turns,
                 step: self.layout.step(),
                 minimums: self.minimums(allocation.least_size(), live),
                 time_limits: self.time_limits(),
@@ -68,7 +68,7 @@ impl<'a> Search<'a> {
         let mix = expected_mix(setting(self.planner), self.request, profile);
         let mix = mix.filter(|_| runtimes.source != RuntimeSource::Shape)?;
         let alike = allocation.setup(mix.slots);
-        pace::of(mix, self.workflow, runtimes, &alike, allocation.turns())
+        pace::of(mix, self.workflow, runtimes, &alike, allocation.farm())
     }
 
     /// The allocation on each kind of node that makes a difference, with the classes of that kind.
@@ -123,13 +123,19 @@ impl<'a> Search<'a> {
         limits.into_iter().filter(|_| is_real).flat_map(scaled).collect()
     }
 
-    /// The sizes at which a partition or a QOS starts, or the fast nodes run out.
+    /// The sizes at which a partition or a QOS starts, the fast nodes run out, or the request has
+    /// lost just its slow ones.
     fn minimums(&self, of_runner: Slots, live: &Minimums) -> Vec<Slots> {
         let Planner { policy, site, .. } = self.planner;
         let mut nodes: Vec<_> = site.partitions.iter().filter_map(|p| p.min_nodes).collect();
         nodes.extend(live.partitions.iter().filter_map(|partition| partition.min_nodes));
-        if policy.keys().slurm.constraint == Steering::Require {
-            nodes.extend(self.nodes_above_each_speed());
+        let steering = policy.keys().slurm.constraint;
+        for (slower, others) in self.nodes_around_each_speed() {
+            let without_slower = self.layout.nodes.filter(|_| slower > Nodes(0));
+            let without_slower =
+                without_slower.map(|asked| Nodes(asked.0.saturating_sub(slower.0)));
+            nodes.extend(without_slower.filter(|_| steering != Steering::None));
+            nodes.extend(Some(others).filter(|_| steering == Steering::Require));
         }
         let qos = site.qos.iter().chain(&live.qos);
         let of_qos = qos.map(|qos| size_for_qos(qos, &self.layout, self.request));
@@ -137,19 +143,23 @@ impl<'a> Search<'a> {
         distinct(sizes.chain([of_runner]).filter(|&size| size > self.layout.step()))
     }
 
-    fn nodes_above_each_speed(&self) -> Vec<Nodes> {
+    /// For each speed in each partition, the nodes that are slower and those that are not.
+    fn nodes_around_each_speed(&self) -> Vec<(Nodes, Nodes)> {
         let site = &self.planner.site;
         let rated: Vec<_> = site.classes.iter().zip(site.speeds()).collect();
         let named = site.partitions.iter().map(|partition| &partition.name);
         let places = named.chain(&self.request.partitions).map(Some).chain([None]);
-        let above = |place: Option<&String>, floor: f64| {
-            let fast = rated.iter().filter(|(_, speed)| *speed >= Some(floor));
-            let count = |class| place.map(|partition| site.nodes_in(class, partition));
-            let counts = fast.filter_map(|(class, _)| count(class).or(class.nodes));
-            Nodes(counts.fold(0, |sum, nodes| nodes.0.saturating_add(sum)))
+        let around = |place: Option<&String>, floor: f64| {
+            let total = |are_slower: bool| {
+                let side = rated.iter().filter(|(_, speed)| (*speed < Some(floor)) == are_slower);
+                let count = |class| place.map(|partition| site.nodes_in(class, partition));
+                let counts = side.filter_map(|(class, _)| count(class).or(class.nodes));
+                Nodes(counts.fold(0, |sum, nodes| nodes.0.saturating_add(sum)))
+            };
+            (total(true), total(false))
         };
         let speeds = self.speeds();
-        places.flat_map(|place| speeds.iter().map(move |&floor| above(place, floor))).collect()
+        places.flat_map(|place| speeds.iter().map(move |&floor| around(place, floor))).collect()
     }
 
     /// If not, the slower sizes that the search passed through need not be sent.

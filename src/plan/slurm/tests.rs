@@ -40,17 +40,45 @@ fn makespan(workflow: &Workflow, seconds: &[f64], slots: Slots) -> f64 {
     simulate(workflow, seconds, &Order::first_come(workflow), &Setup::ideal(slots)).makespan.0
 }
 
+/// The size and the constraint of six equal tasks that ask for `asked` of these nodes and speeds.
+fn steered(keys: &str, classes: &[(u32, f64)], asked: u32) -> (u32, String) {
+    let class = |(name, (nodes, speed)): (char, &(u32, f64))| {
+        format!(
+            "[[class]]\nname = '{name}'\nfeature = '{name}'\nnodes = {nodes}\nspeed = {speed}\n"
+        )
+    };
+    let classes: String = ('a'..).zip(classes).map(class).collect();
+    let submission = farm(&workflow(&[60.0; 6], &[]), &on_nodes(asked), Packing::OnePerTask);
+    let decision = decided(&format!("{keys}\n{classes}"), &submission);
+    let features = decision.changes.iter().filter(|change| change.field != "nodes");
+    (decision.slots.unwrap().0, features.map(|change| change.after.as_str()).collect())
+}
+
 #[test]
 fn a_farm_that_needs_slow_nodes_is_not_shrunk_off_its_fast_ones() {
-    let slots = |slow_nodes: u32| {
-        let policy = format!(
-            "class = [{{ name = 'slow', feature = 'slow', nodes = {slow_nodes}, speed = 1 }},
-                      {{ name = 'fast', feature = 'fast', nodes = 4, speed = 2 }}]"
-        );
-        let tasks = workflow(&[60.0; 6], &[]);
-        decided(&policy, &farm(&tasks, &on_nodes(10), Packing::OnePerTask)).slots
-    };
-    assert_eq!((slots(6), slots(10)), (Some(Slots(10)), Some(Slots(6))));
+    let slots = |keys, slow_nodes| steered(keys, &[(slow_nodes, 1.0), (4, 2.0)], 10).0;
+    assert_eq!([6, 9, 10].map(|slow_nodes| slots("", slow_nodes)), [10, 10, 6]);
+    assert_eq!(slots("max_slots = 8", 6), 8);
+}
+
+#[test]
+fn a_request_that_reaches_the_fastest_nodes_keeps_them_by_a_higher_floor() {
+    let thirds = [(10, 1.0), (10, 1.3), (10, 1.6)];
+    for keys in ["", "slurm.constraint = 'require'"] {
+        assert_eq!(steered(keys, &thirds, 20), (6, "b|c".into()));
+        assert_eq!(steered(keys, &thirds, 21), (6, "c".into()));
+    }
+    // Both are above the policy's floor, and only a difference beyond the slowdown counts.
+    assert_eq!(steered("", &[(10, 1.0), (10, 1.3)], 11), (6, "b".into()));
+    assert_eq!(steered("", &[(10, 1.0), (10, 1.01)], 11), (6, "".into()));
+    for unsteered in ["speed_floor = '0%'", "slurm.constraint = 'none'"] {
+        assert_eq!(steered(unsteered, &thirds, 21), (6, "".into()));
+    }
+}
+
+#[test]
+fn where_the_fastest_nodes_are_too_few_a_farm_loses_only_those_below_the_floor() {
+    assert_eq!(steered("", &[(20, 1.0), (13, 1.3), (4, 1.6)], 36), (16, "b|c".into()));
 }
 
 #[test]

@@ -16,7 +16,7 @@ use super::sbatch::Job;
 use super::shell::{Call, Shell, marks};
 use crate::read::{Obstacle, ObstacleKind};
 use crate::request::slurm::Farm;
-use crate::schedule::dispatch::Turn;
+use crate::schedule::dispatch::{Placement, Turn};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -37,8 +37,8 @@ pub struct Survey {
     declared: Option<PathBuf>,
     steps: Steps,
     workers: Option<(u32, Result<Farm, Obstacle>)>,
-    /// The orders that Makeflow may have, if it is the first runner.
-    manager_turns: Option<&'static [Turn]>,
+    /// How Makeflow hands out its rules, if it is the first runner.
+    manager: Option<(&'static [Turn], Placement)>,
 }
 
 impl Survey {
@@ -97,7 +97,8 @@ impl Survey {
         match name {
             "makeflow" => {
                 if self.runner.is_none() {
-                    self.manager_turns = Some(makeflow_build::turns(scene, &words[0]));
+                    let turns = makeflow_build::turns(scene, &words[0]);
+                    self.manager = Some((turns, makeflow::placement(words)));
                 }
                 self.recognise(scene, |scene| makeflow::recognise(scene, words))?;
             }
@@ -208,9 +209,9 @@ impl Survey {
 
     fn join_workers(&mut self, script: &Path) {
         let at = |line, what| obstacle_at(script, line, ObstacleKind::NotUnderstood, what);
-        match (self.runner.as_mut().zip(self.manager_turns), self.workers.take()) {
-            (Some(((_, manager), turns)), Some((_, farm))) => match farm {
-                Ok(farm) => manager.farm = Some(Farm { turns, ..farm }),
+        match (self.runner.as_mut().zip(self.manager), self.workers.take()) {
+            (Some(((_, manager), (turns, placement))), Some((_, farm))) => match farm {
+                Ok(farm) => manager.farm = Some(Farm { turns, placement, ..farm }),
                 Err(obstacle) => manager.object(Some(obstacle)),
             },
             (Some(((line, manager), _)), None) => {

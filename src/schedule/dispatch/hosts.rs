@@ -1,9 +1,7 @@
-//! The machines of a simulation, and the packing of tasks onto them.
-
-use std::collections::BTreeSet;
+//! The machines of a simulation, and what a task takes of one.
 
 use crate::units::{Bytes, Cores, Slots};
-use crate::workflow::{Demand, Workflow};
+use crate::workflow::Demand;
 
 /// Free cores are counted in units so small that a host divides evenly enough among its tasks.
 const CORE: u64 = 1 << 24;
@@ -41,7 +39,7 @@ impl Hosts {
         Self { count, slots, cores: None, memory: None, disk: None, speed: 1.0, division }
     }
 
-    fn room(&self) -> Room {
+    pub(super) fn room(&self) -> Room {
         let lacking = if self.division == Division::Short { SHORTFALL } else { 0 };
         Room {
             slots: self.slots.map_or(u32::MAX, |slots| slots.0),
@@ -52,7 +50,7 @@ impl Hosts {
     }
 
     /// What `demand` takes here. Only the limits that are known are drawn on.
-    fn share(&self, demand: Demand) -> Room {
+    pub(super) fn share(&self, demand: Demand) -> Room {
         if demand.cores == Demand::WHOLE_HOST.cores {
             return self.room();
         }
@@ -97,7 +95,6 @@ fn times(room: u64, share: u64) -> u64 {
     room.checked_div(share).unwrap_or(u64::MAX)
 }
 
-/// Groups of hosts, of which a task takes the first that has room.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pool {
     pub groups: Vec<Hosts>,
@@ -136,7 +133,7 @@ impl Pool {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Room {
+pub(super) struct Room {
     slots: u32,
     /// In the units of [`CORE`].
     cores: u64,
@@ -145,119 +142,24 @@ struct Room {
 }
 
 impl Room {
-    fn fits(&self, share: Self) -> bool {
+    pub fn fits(&self, share: Self) -> bool {
         share.slots.max(1) <= self.slots
             && share.cores <= self.cores
             && share.memory_mib <= self.memory_mib
             && share.disk_mib <= self.disk_mib
     }
-}
 
-/// Which hosts are in use during a run.
-#[derive(Debug)]
-pub(super) struct Occupancy<'a> {
-    pool: &'a Pool,
-    running: u32,
-    limit: u32,
-    /// Each host's group and free room. Empty if counting slots is enough.
-    hosts: Vec<(&'a Hosts, Room)>,
-    /// The hosts that may have room for a task. The others need not be searched.
-    open: BTreeSet<u32>,
-    smallest: Demand,
-    pub probes: u64,
-}
-
-impl<'a> Occupancy<'a> {
-    pub fn new(pool: &'a Pool, workflow: &Workflow) -> Self {
-        let cap = pool.cap.map_or(u32::MAX, |cap| cap.0);
-        let mut occupancy = Self {
-            pool,
-            running: 0,
-            limit: cap,
-            hosts: Vec::new(),
-            open: BTreeSet::new(),
-            smallest: workflow.smallest_demand(),
-            probes: 0,
-        };
-        match pool.groups[..] {
-            [
-                Hosts {
-                    count, slots: Some(Slots(1)), cores: None, memory: None, disk: None, ..
-                },
-            ] => {
-                occupancy.limit = cap.min(count);
-            }
-            _ => {
-                let useful =
-                    |hosts: &Hosts| (hosts.count.min(cap) as usize).min(workflow.task_count());
-                let each = |hosts| std::iter::repeat_n((hosts, Hosts::room(hosts)), useful(hosts));
-                occupancy.hosts = pool.groups.iter().flat_map(each).collect();
-                occupancy.open = (0..occupancy.hosts.len() as u32).collect();
-                if occupancy.hosts.is_empty() {
-                    occupancy.limit = 0;
-                }
-            }
-        }
-        occupancy
+    pub fn take(&mut self, share: Self) {
+        self.slots -= share.slots;
+        self.cores -= share.cores;
+        self.memory_mib -= share.memory_mib;
+        self.disk_mib -= share.disk_mib;
     }
 
-    /// Whether it matters what a task demands.
-    pub fn packs(&self) -> bool {
-        !self.hosts.is_empty()
-    }
-
-    pub fn running(&self) -> u32 {
-        self.running
-    }
-
-    /// Where tasks are packed, each host with room counts as one.
-    pub fn free_slots(&self) -> u32 {
-        let free = self.limit - self.running;
-        if self.packs() { free.min(self.open.len() as u32) } else { free }
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.running >= self.limit || (self.packs() && self.open.is_empty())
-    }
-
-    /// The first host with room for `demand`.
-    pub fn find(&mut self, demand: Demand) -> Option<u32> {
-        if !self.packs() {
-            return Some(0);
-        }
-        self.open.iter().copied().find(|&host| {
-            self.probes += 1;
-            let (group, free) = self.hosts[host as usize];
-            free.fits(group.share(demand))
-        })
-    }
-
-    /// Puts a task on `host`, and returns the host's speed.
-    pub fn take(&mut self, host: u32, demand: Demand) -> f64 {
-        self.running += 1;
-        let Some((group, free)) = self.hosts.get_mut(host as usize) else {
-            return self.pool.groups[0].speed;
-        };
-        let share = group.share(demand);
-        free.slots -= share.slots;
-        free.cores -= share.cores;
-        free.memory_mib -= share.memory_mib;
-        free.disk_mib -= share.disk_mib;
-        if !free.fits(group.share(self.smallest)) {
-            self.open.remove(&host);
-        }
-        group.speed
-    }
-
-    pub fn give_back(&mut self, host: u32, demand: Demand) {
-        self.running -= 1;
-        if let Some((group, free)) = self.hosts.get_mut(host as usize) {
-            let share = group.share(demand);
-            free.slots += share.slots;
-            free.cores += share.cores;
-            free.memory_mib += share.memory_mib;
-            free.disk_mib += share.disk_mib;
-            self.open.insert(host);
-        }
+    pub fn give_back(&mut self, share: Self) {
+        self.slots += share.slots;
+        self.cores += share.cores;
+        self.memory_mib += share.memory_mib;
+        self.disk_mib += share.disk_mib;
     }
 }

@@ -12,6 +12,7 @@ mod gates;
 mod hosts;
 mod in_turn;
 mod line;
+mod occupancy;
 mod order;
 mod queue;
 mod run;
@@ -23,6 +24,7 @@ use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
 pub use hosts::{Division, Hosts, Pool};
+pub use occupancy::Placement;
 pub use order::Order;
 pub use turn::{Turn, lot};
 
@@ -51,6 +53,7 @@ pub struct Dispatcher {
     /// Whether the i-th task is bound to slot `i mod n` beforehand.
     pub dealt_in_turn: bool,
     pub turn: Turn,
+    pub placement: Placement,
 }
 
 impl Dispatcher {
@@ -67,12 +70,13 @@ impl Dispatcher {
         max_submitted: None,
         dealt_in_turn: false,
         turn: Turn::FirstCome,
+        placement: Placement::First,
     };
 
     /// The same limits with no delays, for runtimes that are not real seconds.
     pub fn without_delays(self) -> Self {
-        let Self { idle_window, max_submitted, dealt_in_turn, turn, .. } = self;
-        Self { idle_window, max_submitted, dealt_in_turn, turn, ..Self::IDEAL }
+        let Self { idle_window, max_submitted, dealt_in_turn, turn, placement, .. } = self;
+        Self { idle_window, max_submitted, dealt_in_turn, turn, placement, ..Self::IDEAL }
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
-use super::hosts::Occupancy;
 use super::line::{Line, Ticket};
+use super::occupancy::Occupancy;
 use super::{Dispatcher, Order, Turn};
 use crate::workflow::{Demand, VertexId, Workflow};
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::gates::Gates;
-use super::hosts::Occupancy;
+use super::occupancy::Occupancy;
 use super::queue::Queue;
 use super::{Dispatcher, Order, Outcome, Setup, Stay};
 use crate::units::{Seconds, Slots};
@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
         setup: &'a Setup,
     ) -> Self {
         let dispatcher = setup.dispatcher;
-        let hosts = Occupancy::new(&setup.pool, workflow);
+        let hosts = Occupancy::new(&setup.pool, dispatcher.placement, workflow);
         let parents_left: Vec<u32> = workflow.parent_counts().collect();
         let entries = (0..).zip(&parents_left).filter(|&(_, &parents)| parents == 0);
         Self {
@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
                 self.batch_end = now + seconds;
             }
             if host != NO_HOST {
-                self.hosts.give_back(host, self.queue.demand(id));
+                self.hosts.give_back(host, self.queue.demand(id), self.seconds[id as usize]);
                 if self.dispatcher.cycle.0 > 0.0 {
                     self.claims.push_back(now + self.dispatcher.claim_hold.0);
                 }

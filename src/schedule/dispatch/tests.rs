@@ -25,6 +25,17 @@ fn independent(vertices: &[Vertex], throttles: &[Throttle]) -> Workflow {
 const TEN_SECONDS: Vertex = Vertex::lasting(Seconds(10.0));
 
 #[test]
+fn work_queue_gives_a_lone_task_to_the_host_that_has_been_quickest() {
+    let joined = workflow(&[8.0, 8.0, 8.0, 40.0], &[(0, 3), (1, 3), (2, 3)]);
+    let groups = [1.0, 4.0, 2.0, 8.0].map(|speed| Hosts { speed, ..Hosts::single(1) }).into();
+    let mut setup = Setup { pool: Pool { groups, cap: None }, dispatcher: Dispatcher::IDEAL };
+    assert_eq!(first_come(&joined, &setup).makespan, Seconds(8.0 + 40.0));
+    // The fastest host has run nothing, so nothing speaks for it.
+    setup.dispatcher.placement = Placement::Quickest;
+    assert_eq!(first_come(&joined, &setup).makespan, Seconds(8.0 + 10.0));
+}
+
+#[test]
 fn priorities_start_the_long_task_first_but_only_inside_the_idle_window() {
     let tasks = workflow(&[1.0, 1.0, 1.0, 1.0, 4.0], &[]);
     let seconds = seconds_of(&tasks);

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use dagfit::read::script::{self, Invocation};
 use dagfit::read::{self, Format};
 use dagfit::request::slurm::{Packing, Runner};
-use dagfit::schedule::dispatch::Turn;
+use dagfit::schedule::dispatch::{Placement, Turn};
 use dagfit::source::Source;
 use dagfit::units::{Bytes, Cores, Slots};
 
@@ -42,6 +42,16 @@ wait"#;
     let (cores, memory) = (Some(Cores(2)), Some(Bytes::from_mebibytes(900)));
     assert_eq!(farm(&submission).unwrap().packing, Packing::Worker { cores, memory });
     assert_eq!(farm(&submission).unwrap().worker_disk, Some(Bytes::from_mebibytes(5000)));
+}
+
+#[test]
+fn only_work_queue_favours_quick_workers_and_only_by_default() {
+    let favours_quick = |options| {
+        let script = format!("srun work_queue_worker host 9123 &\nmakeflow {options} w.mf");
+        farm(&Folder::new().submit(&script)).unwrap().placement == Placement::Quickest
+    };
+    let options = ["-T wq", "-T wq -W time", "-T wq -W fcfs", "-T wq --schedule=files", "-T vine"];
+    assert_eq!(options.map(favours_quick), [true, true, false, false, false]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::read::script::program::base_name;
 use crate::read::script::shell::marks;
 use crate::read::{Obstacle, Submission, makeflow, with_suffix};
 use crate::request::slurm::{Farm, Packing, Runner};
+use crate::schedule::dispatch;
 use crate::units::{Bytes, Cores, Slots};
 
 const OPTIONS: &str = "advertise|a allocation= argv= batch-log|L= batch-options|B= batch-type|T= \
@@ -23,7 +24,7 @@ const OPTIONS: &str = "advertise|a allocation= argv= batch-log|L= batch-options|
     sandbox send-environment shared-fs= singularity= singularity-opt= skip-file-check \
     submission-timeout|S= summary-log|f= verbose-jobnames version|v wait-for-files-upto= \
     work-queue-preferred-connection|preferred-connection= wq-fast-abort|F= \
-    wq-keepalive-interval|u= wq-keepalive-timeout|t= wq-schedule|W= wrapper= wrapper-input= \
+    wq-keepalive-interval|u= wq-keepalive-timeout|t= wq-schedule|W|schedule= wrapper= wrapper-input= \
     wrapper-output= zero-length-error|z";
 
 const WORKER_OPTIONS: &str = "arch|A= catalog|C= connect-timeout= cores= debug|d= debug-file|o= \
@@ -55,6 +56,15 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
         found.object(Some(scene.not_understood(what).advising(ADVICE)));
     }
     Ok(found)
+}
+
+/// Work Queue tells workers apart by their times unless `-W` says otherwise. TaskVine does not.
+pub fn placement(words: &[String]) -> dispatch::Placement {
+    let options = Options::parse(OPTIONS, &words[1..], Placement::Anywhere);
+    match (options.value("batch-type"), options.value("wq-schedule")) {
+        (Some("wq" | "workqueue"), None | Some("time")) => dispatch::Placement::Quickest,
+        _ => dispatch::Placement::First,
+    }
 }
 
 fn tasks(scene: &mut Scene, options: &Options) -> Result<Submission, Halt> {
