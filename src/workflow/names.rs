@@ -14,11 +14,16 @@ pub struct Names {
     index: HashTable<u32>,
 }
 
+/// Generated names end in a counter. Those that differ only in their last byte become neighbours in
+/// the table, which spares a large one most of its cache misses.
 #[inline]
 fn hash(name: &str) -> u64 {
+    /// One step in the low bits, which give the place, and in the top seven, which are the tag.
+    const NEXT: u64 = 1 << 57 | 1;
+    let (&last, stem) = name.as_bytes().split_last().unwrap_or((&0, &[]));
     let mut hasher = FixedState::default().build_hasher();
-    hasher.write(name.as_bytes());
-    hasher.finish()
+    hasher.write(stem);
+    hasher.finish().wrapping_add(NEXT.wrapping_mul(last.into()))
 }
 
 #[inline]
