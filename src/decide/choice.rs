@@ -14,7 +14,7 @@ pub struct Bounds {
     /// The least that the partition, the QOS or the runner accepts.
     pub at_least: Slots,
     /// With fewer, the job could lose more by getting slower nodes than the slowdown allows.
-    pub keeps_fast_nodes: Slots,
+    pub least_for_fast_nodes: Slots,
     /// What a bad case must stay under, with the margin already taken off.
     pub time_limit: Option<Seconds>,
     /// Whether only slots that no runtimes could occupy may go.
@@ -125,7 +125,7 @@ impl Rules<'_> {
     }
 
     fn fast_nodes(&self, point: Point) -> Option<Choice> {
-        let least = self.bounds.keeps_fast_nodes;
+        let least = self.bounds.least_for_fast_nodes;
         let why = "since with fewer the job could lose its fastest nodes";
         (point.slots < least).then(|| chosen(self.raised(point, least), Cause::Slowdown, why))
     }

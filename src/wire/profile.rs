@@ -24,7 +24,7 @@ pub const VARIABLE: &str = "DAGFIT_PROFILE";
 pub const INHERITED_VARIABLE: &str = "SLURM_SPANK_DAGFIT_PROFILE";
 
 /// The fields carry no names, so any change to them, however deep, needs a new version.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// A usual profile has under 1 KiB. `sbatch` cannot export a variable of over 128 KiB.
 pub const MAX_BYTES: usize = 48 << 10;
 /// The most of a user's text that reaches a log or a terminal.
@@ -41,6 +41,8 @@ pub struct Profile {
     pub at_least: Slots,
     pub curves: Vec<Curve>,
     pub pace: Option<Pace>,
+    /// Whether the runner gives the workflow's later stages to its fastest nodes.
+    pub favours_fast_nodes: bool,
     pub live: Minimums,
     /// The nodes that the job's own model chose. [`Mold::accept`] checks them.
     pub mold: Option<Mold>,
@@ -268,6 +270,7 @@ mod tests {
                 mix: Mix { slots: Slots(8), nodes: vec![(1.0, nodes)] },
                 speed: 1.5,
             }),
+            favours_fast_nodes: true,
             live: Minimums { partitions: vec![partition], qos: vec![qos] },
             mold: Some(Mold { partition: name(), parts, predicted: Seconds(5.0) }),
             failure: Fraction(0.1),
@@ -279,7 +282,7 @@ mod tests {
     fn a_profile_arrives_whole_in_the_bytes_of_its_version() {
         let text = full().encode(SEAL);
         assert_eq!(Profile::decode(text.as_bytes(), SEAL), Ok(full()));
-        assert_eq!((VERSION, crate::stored::stable_hash(text.bytes())), (2, 13158054101900120970));
+        assert_eq!((VERSION, crate::stored::stable_hash(text.bytes())), (3, 1529354200508799606));
     }
 
     #[test]

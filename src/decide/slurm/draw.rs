@@ -7,9 +7,9 @@ use crate::units::{Nodes, Slots};
 pub(super) struct Draw(pub Vec<(f64, Nodes)>);
 
 impl Draw {
-    /// The slowest `wanted` nodes of at least the speed `floor`, if there are so many.
-    pub fn slowest(wanted: Slots, offers: &[Offer<'_>], floor: f64) -> Option<Self> {
-        let mut offers: Vec<_> = offers.iter().filter(|offer| offer.speed >= floor).collect();
+    /// `None` if there are not so many.
+    pub fn slowest<'a>(wanted: Slots, offers: impl Iterator<Item = &'a Offer<'a>>) -> Option<Self> {
+        let mut offers: Vec<_> = offers.collect();
         offers.sort_by(|a, b| a.speed.total_cmp(&b.speed));
         Self::first(wanted, &offers)
     }
@@ -42,7 +42,7 @@ impl Draw {
     /// second with its second, and so on. Both are draws of the slowest.
     ///
     /// A mean would not do: Work Queue runs a narrow stage on its fastest workers.
-    pub fn against(&self, larger: &Self) -> f64 {
+    pub fn worst_ratio_to(&self, larger: &Self) -> f64 {
         let ratio = |(rank, speed)| {
             let theirs = larger.ranked().take_while(|&(first, _)| first <= rank).last();
             theirs.map_or(1.0, |(_, theirs)| speed / theirs)

@@ -3,9 +3,10 @@
 use super::{Case, Constraint, limits};
 use crate::decide::{Bounds, Cause, Choice, choose};
 use crate::estimate::RuntimeSource;
-use crate::predict::{Forecast, Point};
+use crate::predict::Forecast;
 use crate::request::layout::Layout;
-use crate::site::{Need, NodeClass, Place};
+use crate::request::slurm::SlurmRequest;
+use crate::site::{Need, NodeClass, Place, Site};
 use crate::units::{Cores, Nodes, Seconds, Slots};
 use crate::wire::profile::{Curve, Mix, Veto};
 
@@ -34,6 +35,18 @@ pub(super) fn slowest(offers: &[Offer<'_>]) -> f64 {
     offers.iter().map(|offer| offer.speed).reduce(f64::min).unwrap_or(1.0)
 }
 
+/// The most tasks on one node. Those that Slurm may spread are packed as the smallest class allows.
+pub(crate) fn tasks_per_node(site: &Site, request: &SlurmRequest, layout: &Layout) -> Slots {
+    let packed = |class: &NodeClass| {
+        let by_cores = class.cores.unwrap_or(Cores(1)).0 / layout.cpus_per_task.0;
+        let each = request.memory_per_cpu.and(layout.memory_of(Slots(1), request));
+        let by_memory = class.memory.zip(each).map_or(u64::MAX, |(all, each)| all.0 / each.0);
+        Slots(by_memory.min(by_cores.into()).max(1) as u32)
+    };
+    let per_node = layout.fullest_node().or_else(|| site.classes.iter().map(packed).min());
+    per_node.unwrap_or(Slots(1)).min(layout.tasks)
+}
+
 impl<'a> Case<'a> {
     /// The classes in `partitions` that can hold the job and that its own constraint allows.
     pub(super) fn offers(&self, layout: &Layout, partitions: &[String]) -> Vec<Offer<'a>> {
@@ -58,17 +71,9 @@ impl<'a> Case<'a> {
         offers
     }
 
-    /// The nodes that `layout` takes. Tasks that Slurm may spread are packed as the smallest
-    /// class allows.
+    /// The nodes that `layout` takes.
     pub(super) fn need<'p>(&self, layout: &Layout, partitions: &'p [String]) -> Need<'p> {
-        let packed = |class: &NodeClass| {
-            let by_cores = class.cores.unwrap_or(Cores(1)).0 / layout.cpus_per_task.0;
-            let each = self.request.memory_per_cpu.and(layout.memory_of(Slots(1), self.request));
-            let by_memory = class.memory.zip(each).map_or(u64::MAX, |(all, each)| all.0 / each.0);
-            Slots(by_memory.min(by_cores.into()).max(1) as u32)
-        };
-        let per_node = layout.fullest_node().or_else(|| self.site.classes.iter().map(packed).min());
-        let per_node = per_node.unwrap_or(Slots(1)).min(layout.tasks);
+        let per_node = tasks_per_node(self.site, self.request, layout);
         Need {
             place: Place::Partitions(partitions),
             slots: Slots(layout.nodes.map_or(layout.tasks.0.div_ceil(per_node.0), |nodes| nodes.0)),
@@ -86,27 +91,9 @@ impl<'a> Case<'a> {
         offers: &[Offer<'_>],
         speed: f64,
     ) -> Result<Fit, Veto> {
-        self.fit_keeping(layout, partitions, offers, speed, |_| 1.0)
-    }
-
-    /// The same, if each size may keep only the share `kept` of the request's speed.
-    pub(super) fn fit_keeping(
-        &self,
-        layout: &Layout,
-        partitions: &[String],
-        offers: &[Offer<'_>],
-        speed: f64,
-        kept: impl Fn(Slots) -> f64,
-    ) -> Result<Fit, Veto> {
         let bounds = self.bounds(layout, partitions, offers, speed);
-        let keeps_enough = |point: &&Point| {
-            let kept = kept(point.slots);
-            kept >= 1.0 || point.on_faster_nodes(kept).within(self.terms.tolerance)
-        };
         let fit = |curve: &Curve| {
             let forecast = at_speed(&curve.forecast, speed);
-            let least = forecast.curve().find(keeps_enough).unwrap_or(&forecast.baseline);
-            let bounds = Bounds { keeps_fast_nodes: least.slots, ..bounds };
             let mut choice = choose(&forecast, self.terms, &bounds);
             if choice.cause == Cause::AnyRuntimes && forecast.source != RuntimeSource::Shape {
                 choice.why.push_str(", since the time limit is not known");
@@ -133,7 +120,7 @@ impl<'a> Case<'a> {
             f64::from(self.need(layout, partitions).slots.0) / f64::from(layout.tasks.0);
         Bounds {
             at_least: self.least_size(layout, partitions),
-            keeps_fast_nodes: Slots(0),
+            least_for_fast_nodes: Slots(0),
             // The limit must hold on the slowest node, whichever the times are for.
             time_limit: limit.map(|limit| limit * (slowest(offers) / speed / margin)),
             any_runtimes: limit.is_none() || self.profile.curves.iter().any(is_guess),

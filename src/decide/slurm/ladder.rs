@@ -1,17 +1,16 @@
 //! The ladder of alternative specifications (Huang VII.5), and the best rung that a partition has.
 //!
-//! The top rung is the chosen size above the speed floor. Below it come fewer nodes of that speed,
-//! then the same size above the next slower floor, and so on down to no constraint at all.
-//!
-//! Slurm may hand out the slowest nodes first. A large request then reaches fast nodes that a
-//! smaller one does not, so the job needs a higher floor, or enough nodes to reach them still.
+//! It starts with the chosen size above the speed floor. Below that come fewer nodes of that speed,
+//! then the same size above the next slower floor, and so on down to no constraint at all. Higher
+//! floors are only for a job that would lose the fast nodes within its request's [`Reach`].
 //!
 //! Keys: `speed_floor` and `[slurm] constraint`.
 
 use super::draw::Draw;
 use super::fit::{Fit, Offer, slowest};
+use super::reach::Reach;
 use super::{Case, Constraint};
-use crate::decide::{Cause, Choice};
+use crate::decide::{Bounds, Cause, Choice, choose};
 use crate::policy::Predictor;
 use crate::policy::slurm::Steering;
 use crate::predict::Point;
@@ -22,8 +21,22 @@ use crate::wire::profile::Veto;
 
 pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Result<Fit, Veto> {
     let offers = &case.offers(&layout, partitions);
-    let fit = Ladder { case, layout, partitions, offers }.best()?;
+    let bottom = case.fit(&layout, partitions, offers, slowest(offers))?;
+    let steering = case.policy.keys().slurm.constraint;
+    let is_steered = steering != Steering::None && case.terms.speed_floor.0 > 0.0;
+    let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
+    let is_tight = bottom.choice.cause == Cause::TimeLimit && size(&bottom) >= layout.tasks;
+    let fit = if offers.len() < 2 || !is_steered || is_placed || is_tight {
+        bottom
+    } else {
+        let reach = Reach::of(case, &layout, partitions);
+        Ladder { case, layout, partitions, offers, steering, reach }.best(bottom)
+    };
     Ok(case.paced(Fit { mix: case.mix(&fit, &layout, partitions, offers), ..fit }))
+}
+
+fn size(fit: &Fit) -> Slots {
+    fit.choice.point.slots
 }
 
 struct Ladder<'a> {
@@ -31,37 +44,27 @@ struct Ladder<'a> {
     layout: Layout,
     partitions: &'a [String],
     offers: &'a [Offer<'a>],
+    steering: Steering,
+    reach: Reach<'a>,
+}
+
+struct Rung {
+    fit: Fit,
+    /// Whether a stronger rule, such as `max_slots`, costs the job its fast nodes.
+    loses_speed: bool,
 }
 
 impl Ladder<'_> {
-    fn best(&self) -> Result<Fit, Veto> {
-        let Self { case, layout, partitions, offers } = self;
-        let bottom = case.fit(layout, partitions, offers, slowest(offers))?;
-        let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
-        let is_tight = bottom.choice.cause == Cause::TimeLimit && !self.shrinks(&bottom);
-        let is_steered = self.steering() != Steering::None && case.terms.speed_floor.0 > 0.0;
-        if is_placed || is_tight || !is_steered || offers.len() < 2 {
-            return Ok(bottom);
+    fn best(&self, bottom: Fit) -> Fit {
+        let (least, (lower, higher)) = (size(&bottom), self.floors());
+        let usual = lower.into_iter().find_map(|share| self.rung(share));
+        let usual = usual.unwrap_or_else(|| self.keeping_fast_nodes(bottom, self.offers, None));
+        if size(&usual.fit) <= least && !usual.loses_speed {
+            return usual.fit;
         }
-        let (lower, higher) = self.floors();
-        let usual = match lower.into_iter().find_map(|share| self.rung(share)) {
-            Some(fit) => fit,
-            None => self.fit(offers, slowest(offers))?,
-        };
-        let size = |fit: &Fit| fit.choice.point.slots;
-        if size(&usual) <= size(&bottom) {
-            return Ok(usual);
-        }
+        let cost = |rung: &Rung| (rung.loses_speed, size(&rung.fit));
         let raised = higher.into_iter().filter_map(|share| self.rung(share));
-        Ok(raised.fold(usual, |best, fit| if size(&fit) < size(&best) { fit } else { best }))
-    }
-
-    fn steering(&self) -> Steering {
-        self.case.policy.keys().slurm.constraint
-    }
-
-    fn shrinks(&self, fit: &Fit) -> bool {
-        fit.choice.point.slots < self.layout.tasks
+        raised.fold(usual, |best, rung| if cost(&rung) < cost(&best) { rung } else { best }).fit
     }
 
     /// The floors that leave a class out, as shares of the fastest speed: from the policy's down,
@@ -82,36 +85,43 @@ impl Ladder<'_> {
         self.case.need(&self.layout.resized(size), self.partitions).slots
     }
 
-    /// The least size that is enough on `offers`, and keeps the request's fast nodes if it gets
-    /// none below `floor`.
-    fn fit(&self, offers: &[Offer<'_>], floor: f64) -> Result<Fit, Veto> {
-        let Self { case, layout, partitions, .. } = self;
-        let is_known = !case.site.is_stale(case.now) && self.offers.iter().all(|o| o.is_rated);
-        let draw = |size, floor| Draw::slowest(self.nodes_for(size), self.offers, floor);
-        let asked = draw(layout.tasks, 0.0).filter(|_| is_known);
-        let kept = |size| Some(draw(size, floor)?.against(asked.as_ref()?));
-        case.fit_keeping(layout, partitions, offers, floor, |size| kept(size).unwrap_or(1.0))
-    }
-
     /// The best rung above one floor, if the partitions have the nodes for any.
-    fn rung(&self, share: Fraction) -> Option<Fit> {
-        let Self { case, layout, partitions, offers } = self;
+    fn rung(&self, share: Fraction) -> Option<Rung> {
+        let Self { case, layout, partitions, offers, .. } = self;
         let one_node = Need { slots: Slots(1), ..case.need(layout, partitions) };
         let floor = case.site.speed_floor(share, &one_node, case.now).ok()?;
         let features = floor.constraint()?;
-        let fits = |fit: &Fit| self.nodes_for(fit.choice.point.slots) <= floor.slots;
+        let fits = |fit: &Fit| self.nodes_for(size(fit)) <= floor.slots;
 
-        // A preference can end on any node, so it earns no smaller size and no tighter deadline.
-        if self.steering() == Steering::Prefer {
-            let fit = self.fit(offers, floor.speed).ok().filter(fits)?;
-            return Some(Fit { constraint: Some(Constraint::Prefer(features)), ..fit });
+        // A preference can end on any node, so its time limit and deadline must hold on all.
+        let is_required = self.steering == Steering::Require;
+        let is_possible = |offer: &&Offer<'_>| !is_required || offer.speed >= floor.speed;
+        let possible: Vec<_> = offers.iter().filter(is_possible).copied().collect();
+        let constraint = if is_required { Constraint::Require } else { Constraint::Prefer };
+        let fit = case.fit(layout, partitions, &possible, floor.speed).ok()?;
+        let fit = Fit { constraint: Some(constraint(features)), ..fit };
+        if fits(&fit) {
+            let rung = self.keeping_fast_nodes(fit, &possible, Some(&floor));
+            return fits(&rung.fit).then_some(rung);
         }
-        let above: Vec<_> = offers.iter().filter(|o| o.speed >= floor.speed).copied().collect();
-        let mut fit = self.fit(&above, floor.speed).ok()?;
-        if !fits(&fit) {
-            fit.choice = self.fewer(&fit, &floor, &above)?;
+        let may_have_fewer = is_required && share.0 <= case.terms.speed_floor.0;
+        let choice = may_have_fewer.then(|| self.fewer(&fit, &floor, &possible))??;
+        Some(Rung { fit: Fit { choice, ..fit }, loses_speed: false })
+    }
+
+    /// `fit` with as many more nodes as it takes to keep the request's fast ones.
+    fn keeping_fast_nodes(&self, fit: Fit, on: &[Offer<'_>], floor: Option<&Floor<'_>>) -> Rung {
+        let keeps = |point: &Point| self.reach.is_kept(point, self.nodes_for(point.slots), floor);
+        if keeps(&fit.choice.point) {
+            return Rung { fit, loses_speed: false };
         }
-        Some(Fit { constraint: Some(Constraint::Require(features)), ..fit })
+        let least = fit.forecast.curve().find(|point| point.slots > size(&fit) && keeps(point));
+        let bounds = Bounds {
+            least_for_fast_nodes: least.map_or(self.layout.tasks, |point| point.slots),
+            ..self.case.bounds(&self.layout, self.partitions, on, fit.speed)
+        };
+        let choice = choose(&fit.forecast, self.case.terms, &bounds);
+        Rung { loses_speed: !keeps(&choice.point), fit: Fit { choice, ..fit } }
     }
 
     /// As many nodes as there are above `floor`, if that is within the slowdown against the best
@@ -120,7 +130,9 @@ impl Ladder<'_> {
     fn fewer(&self, fit: &Fit, floor: &Floor<'_>, above: &[Offer<'_>]) -> Option<Choice> {
         let (case, terms) = (self.case, self.case.terms);
         let bounds = case.bounds(&self.layout, self.partitions, above, floor.speed);
-        let best = Draw::fastest(self.nodes_for(self.layout.tasks), self.offers)?.mean_speed();
+        let best = Draw::fastest(self.nodes_for(self.layout.tasks), self.offers)?;
+        let best =
+            if case.profile.favours_fast_nodes { best.0.first()?.0 } else { best.mean_speed() };
         let against_baseline = |point: &Point| point.on_faster_nodes(floor.speed / best);
         let trained = case.profile.curves.first().and_then(|curve| curve.fewer_before_slower);
         let is_quick = |point: &Point| match trained.filter(|_| terms.predictor == Predictor::Model)

@@ -23,7 +23,7 @@ impl Case<'_> {
         }
         let slots = fit.choice.point.slots;
         let wanted = self.need(&layout.resized(slots), partitions).slots;
-        let Draw(nodes) = Draw::slowest(wanted, offers, fit.speed)?;
+        let Draw(nodes) = Draw::slowest(wanted, offers.iter().filter(|o| o.speed >= fit.speed))?;
         (nodes.first()?.0 < nodes.last()?.0).then_some(Mix { slots, nodes })
     }
 

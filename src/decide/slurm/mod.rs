@@ -8,6 +8,7 @@ mod fit;
 mod ladder;
 mod limits;
 mod mix;
+mod reach;
 mod selection;
 
 use std::borrow::Cow;
@@ -23,6 +24,7 @@ use crate::wire::profile::{Mix, Profile, Veto};
 
 pub use array::ceiling_on_update;
 use fit::Fit;
+pub(crate) use fit::tasks_per_node;
 pub(crate) use limits::{size_for_qos, time_limit};
 
 /// What holds for a job whatever it asks for.

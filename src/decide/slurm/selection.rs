@@ -2,7 +2,7 @@
 //!
 //! Keys: `[broker]` and `[urgency]`.
 
-use super::{Case, Constraint, Edits, Ruling};
+use super::{Case, Constraint, Edits, Ruling, ladder};
 use crate::decide::{Action, Cause, Decision};
 use crate::estimate::RuntimeSource;
 use crate::policy::Requester;
@@ -95,7 +95,10 @@ impl Case<'_> {
         let partitions = &[room.venue.to_owned()];
         let fit =
             self.fit(&layout, partitions, &self.offers(&layout, partitions), room.speed).ok()?;
-        let point = fit.choice.point;
+        // Once moved, the job may be given more nodes to keep its fast ones.
+        let steered = ladder::best(*self, layout, partitions).ok()?.choice.point.slots;
+        let size = steered.max(fit.choice.point.slots);
+        let point = fit.forecast.curve().find(|point| point.slots >= size)?;
         Some(Run {
             slots: slots_of(&layout.resized(point.slots)),
             expected: point.seconds,

@@ -16,7 +16,7 @@ use crate::estimate::Estimate;
 use crate::read::{Submission, Target};
 use crate::request::layout::Layout;
 use crate::request::slurm::SlurmRequest;
-use crate::schedule::dispatch::Order;
+use crate::schedule::dispatch::{Order, Placement};
 use crate::wire::profile::{Minimums, Profile, Veto};
 
 use runner::Allocation;
@@ -89,6 +89,8 @@ fn simulate(
         profile.curves = search.curves(allocation, &profile.live);
         profile.at_least = allocation.least_size();
         profile.layout = Some(layout);
+        profile.favours_fast_nodes =
+            farm.placement == Placement::Quickest && workflow.stored_edges() > 0;
         profile.pace = search.pace(allocation, profile);
     }
     Ok(())

@@ -5,7 +5,7 @@
 
 use super::runner::Allocation;
 use super::{Planner, pace, setting};
-use crate::decide::slurm::{expected_mix, size_for_qos, time_limit};
+use crate::decide::slurm::{expected_mix, size_for_qos, tasks_per_node, time_limit};
 use crate::estimate::{Estimate, RuntimeSource};
 use crate::policy::slurm::Steering;
 use crate::policy::{Predictor, Terms};
@@ -123,24 +123,32 @@ impl<'a> Search<'a> {
         limits.into_iter().filter(|_| is_real).flat_map(scaled).collect()
     }
 
-    /// The sizes at which a partition or a QOS starts, the fast nodes run out, or the request has
-    /// lost just its slow ones.
+    /// The sizes that the runner, a partition, a QOS or a speed floor may call for.
     fn minimums(&self, of_runner: Slots, live: &Minimums) -> Vec<Slots> {
-        let Planner { policy, site, .. } = self.planner;
+        let site = &self.planner.site;
         let mut nodes: Vec<_> = site.partitions.iter().filter_map(|p| p.min_nodes).collect();
         nodes.extend(live.partitions.iter().filter_map(|partition| partition.min_nodes));
-        let steering = policy.keys().slurm.constraint;
-        for (slower, others) in self.nodes_around_each_speed() {
-            let without_slower = self.layout.nodes.filter(|_| slower > Nodes(0));
-            let without_slower =
-                without_slower.map(|asked| Nodes(asked.0.saturating_sub(slower.0)));
-            nodes.extend(without_slower.filter(|_| steering != Steering::None));
-            nodes.extend(Some(others).filter(|_| steering == Steering::Require));
-        }
         let qos = site.qos.iter().chain(&live.qos);
         let of_qos = qos.map(|qos| size_for_qos(qos, &self.layout, self.request));
         let sizes = nodes.into_iter().map(|nodes| self.layout.size_on(nodes)).chain(of_qos);
-        distinct(sizes.chain([of_runner]).filter(|&size| size > self.layout.step()))
+        let sizes = sizes.chain(self.sizes_above_floors()).chain([of_runner]);
+        distinct(sizes.filter(|&size| size > self.layout.step()))
+    }
+
+    /// The request without its nodes below each speed, and all the nodes that are not below it.
+    fn sizes_above_floors(&self) -> impl Iterator<Item = Slots> {
+        let Planner { policy, site, .. } = self.planner;
+        let steering = policy.keys().slurm.constraint;
+        let per_node = tasks_per_node(site, self.request, &self.layout).0;
+        let asked =
+            self.layout.nodes.map_or(self.layout.tasks.0.div_ceil(per_node), |nodes| nodes.0);
+        let sizes = move |(Nodes(slower), Nodes(others))| {
+            let rest =
+                asked.checked_sub(slower).filter(|_| slower > 0 && steering != Steering::None);
+            rest.into_iter().chain((steering == Steering::Require).then_some(others))
+        };
+        let nodes = self.nodes_around_each_speed().into_iter().flat_map(sizes);
+        nodes.map(move |nodes| Slots(nodes.saturating_mul(per_node)))
     }
 
     /// For each speed in each partition, the nodes that are slower and those that are not.

@@ -40,18 +40,29 @@ fn makespan(workflow: &Workflow, seconds: &[f64], slots: Slots) -> f64 {
     simulate(workflow, seconds, &Order::first_come(workflow), &Setup::ideal(slots)).makespan.0
 }
 
-/// The size and the constraint of six equal tasks that ask for `asked` of these nodes and speeds.
-fn steered(keys: &str, classes: &[(u32, f64)], asked: u32) -> (u32, String) {
+/// Classes `a`, `b`, .. of these nodes and speeds.
+fn classes(classes: &[(u32, f64)]) -> String {
     let class = |(name, (nodes, speed)): (char, &(u32, f64))| {
         format!(
             "[[class]]\nname = '{name}'\nfeature = '{name}'\nnodes = {nodes}\nspeed = {speed}\n"
         )
     };
-    let classes: String = ('a'..).zip(classes).map(class).collect();
-    let submission = farm(&workflow(&[60.0; 6], &[]), &on_nodes(asked), Packing::OnePerTask);
-    let decision = decided(&format!("{keys}\n{classes}"), &submission);
-    let features = decision.changes.iter().filter(|change| change.field != "nodes");
-    (decision.slots.unwrap().0, features.map(|change| change.after.as_str()).collect())
+    ('a'..).zip(classes).map(class).collect()
+}
+
+/// The size, and the features or the partition that the job is given.
+fn size_and_place(policy: &str, submission: &Submission) -> (u32, String) {
+    let decision = decided(policy, submission);
+    let places = decision.changes.iter().filter(|c| !["nodes", "ntasks"].contains(&&*c.field));
+    (decision.slots.unwrap().0, places.map(|change| change.after.as_str()).collect())
+}
+
+fn six_tasks(request: &SlurmRequest) -> Submission {
+    farm(&workflow(&[60.0; 6], &[]), request, Packing::OnePerTask)
+}
+
+fn steered(keys: &str, site: &[(u32, f64)], asked: u32) -> (u32, String) {
+    size_and_place(&format!("{keys}\n{}", classes(site)), &six_tasks(&on_nodes(asked)))
 }
 
 #[test]
@@ -64,7 +75,7 @@ fn a_farm_that_needs_slow_nodes_is_not_shrunk_off_its_fast_ones() {
 #[test]
 fn a_request_that_reaches_the_fastest_nodes_keeps_them_by_a_higher_floor() {
     let thirds = [(10, 1.0), (10, 1.3), (10, 1.6)];
-    for keys in ["", "slurm.constraint = 'require'"] {
+    for keys in ["", "slurm.constraint = 'require'", "max_slots = 6"] {
         assert_eq!(steered(keys, &thirds, 20), (6, "b|c".into()));
         assert_eq!(steered(keys, &thirds, 21), (6, "c".into()));
     }
@@ -78,7 +89,73 @@ fn a_request_that_reaches_the_fastest_nodes_keeps_them_by_a_higher_floor() {
 
 #[test]
 fn where_the_fastest_nodes_are_too_few_a_farm_loses_only_those_below_the_floor() {
-    assert_eq!(steered("", &[(20, 1.0), (13, 1.3), (4, 1.6)], 36), (16, "b|c".into()));
+    let policy = classes(&[(20, 1.0), (13, 1.3), (4, 1.6)]);
+    let by_tasks = SlurmRequest { nodes: None, tasks: Some(Slots(36)), ..on_nodes(0) };
+    for request in [on_nodes(36), by_tasks] {
+        assert_eq!(size_and_place(&policy, &six_tasks(&request)), (16, "b|c".into()));
+    }
+}
+
+#[test]
+fn a_floor_that_cannot_name_the_fastest_class_is_not_set() {
+    let site = classes(&[(10, 1.0), (10, 1.3), (10, 1.6)]).replace("feature = 'c'\n", "");
+    for steering in ["prefer", "require"] {
+        let policy = format!("slurm.constraint = '{steering}'\n{site}");
+        assert_eq!(size_and_place(&policy, &six_tasks(&on_nodes(30))), (30, "".into()));
+    }
+}
+
+#[test]
+fn a_trade_outlasts_a_negligible_difference_in_speed() {
+    let one_long = workflow(&[200.0, 60.0, 60.0, 60.0, 60.0], &[]);
+    let traded = |fast| {
+        let site = classes(&[(9, 1.0), (1, fast)]);
+        let policy = format!("trade = '10%/1%'\nmax_user_slowdown = '25%'\n{site}");
+        size_and_place(&policy, &farm(&one_long, &on_nodes(10), Packing::OnePerTask)).0
+    };
+    // Two nodes are 20% slower than three.
+    assert_eq!([1.0, 1.01, 1.1].map(traded), [2, 2, 10]);
+}
+
+#[test]
+fn fast_nodes_are_kept_in_every_partition_that_the_job_may_get() {
+    let site = "partition = [{ name = 'big', default = true, nodes = { a = 20, b = 4 } },
+                             { name = 'small', nodes = { a = 6, b = 4 } }]\n";
+    let policy = site.to_owned() + &classes(&[(20, 1.0), (4, 2.0)]);
+    let size_in = |names: &[&str]| {
+        let partitions = names.iter().map(|&name| name.into()).collect();
+        size_and_place(&policy, &six_tasks(&SlurmRequest { partitions, ..on_nodes(10) })).0
+    };
+    assert_eq!([&["big"][..], &["small"], &["big", "small"]].map(size_in), [6, 10, 10]);
+}
+
+#[test]
+fn a_partition_bids_the_size_that_the_job_would_get_there() {
+    let moved = |max_nodes: u32| {
+        let site = format!(
+            "broker = {{ goal = 'cheapest', partitions = ['cheap'] }}
+             partition = [{{ name = 'dear', default = true, price = 9, nodes = {{ a = 20 }} }},
+               {{ name = 'cheap', price = 1, max_nodes = {max_nodes}, nodes = {{ a = 9, b = 4 }} }}]\n"
+        );
+        size_and_place(&(site + &classes(&[(20, 1.0), (4, 2.0)])), &six_tasks(&on_nodes(10)))
+    };
+    assert_eq!([8, 10].map(moved), [(6, "".into()), (10, "cheap".into())]);
+}
+
+#[test]
+fn fewer_fast_nodes_must_beat_a_runner_that_finds_the_fast_ones_itself() {
+    let policy = format!("slurm.constraint = 'require'\n{}", classes(&[(32, 1.0), (4, 1.6)]));
+    let mut seconds = vec![1.0; 36];
+    seconds.push(100.0);
+    let joined = workflow(&seconds, &(0..36).map(|task| (task, 36)).collect::<Vec<_>>());
+    let size = |placement| {
+        let mut submission = farm(&joined, &on_nodes(36), Packing::OnePerTask);
+        if let Target::Slurm { farm: Some(farm), .. } = &mut submission.target {
+            farm.placement = placement;
+        }
+        size_and_place(&policy, &submission).0
+    };
+    assert_eq!([Placement::First, Placement::Quickest].map(size), [4, 36]);
 }
 
 #[test]
