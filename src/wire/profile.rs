@@ -286,6 +286,12 @@ mod tests {
     }
 
     #[test]
+    fn the_seed_for_fuzzing_is_accepted() {
+        let seed: Profile = serde_json::from_str(include_str!("../../fuzz/seeds/profile")).unwrap();
+        assert_eq!(Profile::decode(seed.clone().encode(SEAL).as_bytes(), SEAL), Ok(seed));
+    }
+
+    #[test]
     fn a_cut_or_lengthened_profile_is_refused() {
         let text = full().encode(SEAL);
         let cuts = (0..text.len()).map(|length| text[..length].to_owned());
