@@ -157,8 +157,9 @@ impl Builder {
         drop(edges);
         let children = parents.transposed();
         let order = topological_order(vertices.len(), &parents, &children).map_err(|cycle| {
-            let named = cycle.into_iter().map(|id| (id, names.get(id).to_owned()));
-            BuildError::Cycle(named.filter(|(_, name)| !name.is_empty()).collect())
+            // A joint has no name, which is not the same as the empty name that a file may give.
+            let named = cycle.into_iter().filter(|&id| names.find(names.get(id)) == Some(id));
+            BuildError::Cycle(named.map(|id| (id, names.get(id).to_owned())).collect())
         })?;
         let demands = vertices.iter().filter(|vertex| vertex.needs_host).map(|task| task.demand);
         let smallest_demand = demands.clone().reduce(Demand::within).unwrap_or(Demand::ONE_CORE);
@@ -252,6 +253,16 @@ mod tests {
         }
         let message = builder.build().unwrap_err().to_string();
         assert_eq!(message, "the dependencies form a cycle: t1 -> t2 -> t3 -> t1");
+    }
+
+    #[test]
+    fn a_cycle_keeps_a_task_with_the_empty_name_but_no_joint() {
+        let mut builder = Builder::new();
+        let joint = builder.joint().unwrap();
+        let task = builder.add("", Vertex::TASK).unwrap();
+        builder.edge(joint, task).unwrap();
+        builder.edge(task, joint).unwrap();
+        assert_eq!(builder.build().unwrap_err(), BuildError::Cycle(vec![(task, String::new())]));
     }
 
     #[test]

@@ -69,6 +69,7 @@ fn faults_are_named_with_their_line() {
     assert!(refusal("a:\n\tx\n\ty\n").starts_with("w.mf:3: a command without a rule"));
     assert_eq!(refusal("a:\n\tx\na:\n\tx\n"), "w.mf:3: \"a\" is also made by the rule on line 1");
     assert!(refusal("a: b\n\tx\nb: a\n\tx\n").starts_with("w.mf:1: the dependencies form a cycle"));
+    assert!(refusal("\n'': ''\n\tx\n").starts_with("w.mf:2: the dependencies form a cycle"));
 }
 
 #[test]
