@@ -90,6 +90,12 @@ impl<'a> Environment<'a> {
         let entry = std::mem::replace(&mut tail[0], ptr::null_mut());
         tail.rotate_left(1);
         *self.count -= 1;
+        // Slurm copies a list for each task of an array only if its count is not zero. An empty
+        // list would be shared between the tasks' records, and freed once for each.
+        if *self.count == 0 {
+            // SAFETY: the list is Slurm's, holds no entry now, and the field no longer points to it.
+            unsafe { free(std::mem::replace(self.list, ptr::null_mut())) };
+        }
         // SAFETY: the entry is a string of Slurm's, and has just left the list.
         unsafe {
             let value = bytes(&entry).map(|entry| read(&entry[name.len() + 1..]));
