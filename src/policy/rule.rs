@@ -45,10 +45,15 @@ impl Rule {
         let admits = |listed: &[String], given: &[String]| {
             listed.is_empty() || given.iter().any(|name| listed.contains(name))
         };
+        // Slurm ignores the case of accounts and QOS, and lets a job list several QOS.
+        let admits_any_case = |listed: &[String], given: Option<&str>| {
+            let is_listed = |name: &str| listed.iter().any(|own| own.eq_ignore_ascii_case(name));
+            listed.is_empty() || given.is_some_and(|names| names.split(',').any(is_listed))
+        };
         admits(&self.users, std::slice::from_ref(&who.user))
             && admits(&self.groups, &who.groups)
-            && admits(&self.accounts, who.account.as_slice())
+            && admits_any_case(&self.accounts, who.account.as_deref())
             && admits(&self.partitions, &who.partitions)
-            && admits(&self.qos, who.qos.as_slice())
+            && admits_any_case(&self.qos, who.qos.as_deref())
     }
 }

@@ -90,7 +90,7 @@ impl Site {
     }
 
     pub fn qos(&self, name: &str) -> Option<&Qos> {
-        self.qos.iter().find(|qos| qos.name == name)
+        self.qos.iter().find(|qos| qos.is_named_in(name))
     }
 
     /// The working machines of `class` that `partition` holds. Zero where that is not known.

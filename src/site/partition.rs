@@ -62,13 +62,21 @@ impl Partition {
     }
 }
 
+impl Qos {
+    /// Whether `names` holds this QOS. A job may list several, and Slurm ignores their case.
+    pub fn is_named_in(&self, names: &str) -> bool {
+        names.split(',').any(|name| name.eq_ignore_ascii_case(&self.name))
+    }
+}
+
 impl Site {
     /// The QOS that bind a job in `partition`: the partition's own and the job's.
-    pub fn qos_binding(
-        &self,
-        partition: &Partition,
-        job_qos: Option<&str>,
-    ) -> impl Iterator<Item = &Qos> {
-        [partition.qos.as_deref(), job_qos].map(|name| self.qos(name?)).into_iter().flatten()
+    pub fn qos_binding<'a>(
+        &'a self,
+        partition: &'a Partition,
+        job_qos: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Qos> {
+        let named = [partition.qos.as_deref(), job_qos].into_iter().flatten();
+        named.flat_map(|names| self.qos.iter().filter(|qos| qos.is_named_in(names)))
     }
 }

@@ -22,7 +22,7 @@ const FIRST_OF_THE_SITES_OWN: u32 = 1000;
 /// Only what has a minimum is listed. `None` if slurmctld does not answer.
 pub fn ask() -> Option<Minimums> {
     let (qos, mut partitions) = (qos()?, partitions()?);
-    let has_minimum = |name: &String| qos.iter().any(|qos| qos.name == *name);
+    let has_minimum = |name: &String| qos.iter().any(|qos| qos.is_named_in(name));
     partitions
         .retain(|found| found.min_nodes.is_some() || found.qos.as_ref().is_some_and(has_minimum));
     Some(Minimums { partitions, qos })

@@ -93,7 +93,7 @@ impl<'a> Environment<'a> {
         // Slurm copies a list for each task of an array only if its count is not zero. An empty
         // list would be shared between the tasks' records, and freed once for each.
         if *self.count == 0 {
-            // SAFETY: the list is Slurm's, holds no entry now, and the field no longer points to it.
+            // SAFETY: the list is Slurm's and holds no entry, and the field lets go of it.
             unsafe { free(std::mem::replace(self.list, ptr::null_mut())) };
         }
         // SAFETY: the entry is a string of Slurm's, and has just left the list.

@@ -17,7 +17,8 @@ pub(crate) fn time_limit(
 ) -> Option<Seconds> {
     let default_in = |name: &String| {
         let partition = site.partition(name)?;
-        let is_partitions = |name: &str| partition.qos.as_deref() == Some(name);
+        let is_partitions =
+            |qos: &Qos| partition.qos.as_ref().is_some_and(|own| qos.is_named_in(own));
         let binding = site.qos.iter().filter(|found| may_bind(found, is_partitions, qos));
         let of_qos = binding.filter_map(|qos| qos.max_time);
         Some(of_qos.fold(partition.time_for_unstated()?.0, |least, time| least.min(time.0)))
@@ -29,8 +30,8 @@ pub(crate) fn time_limit(
 }
 
 /// Whether `qos` is a partition's or the job's. A job that names none may have any as its default.
-fn may_bind(qos: &Qos, is_partitions: impl Fn(&str) -> bool, of_job: Option<&str>) -> bool {
-    of_job.is_none_or(|name| name == qos.name) || is_partitions(&qos.name)
+fn may_bind(qos: &Qos, is_partitions: impl Fn(&Qos) -> bool, of_job: Option<&str>) -> bool {
+    of_job.is_none_or(|names| qos.is_named_in(names)) || is_partitions(qos)
 }
 
 /// The least size that meets the minimums of `qos`.
@@ -61,8 +62,9 @@ impl Case<'_> {
         let min_nodes = known.clone().filter_map(|(_, min_nodes, _)| min_nodes);
 
         // A set, since a forged profile can hold thousands of both partitions and QOS.
-        let of_partitions: BTreeSet<_> = known.filter_map(|(.., qos)| qos.as_deref()).collect();
-        let is_partitions = |name: &str| of_partitions.contains(name);
+        let of_partitions: BTreeSet<_> =
+            known.filter_map(|(.., qos)| qos.as_deref().map(str::to_ascii_lowercase)).collect();
+        let is_partitions = |qos: &Qos| of_partitions.contains(&qos.name.to_ascii_lowercase());
         let qos = site.qos.iter().chain(&profile.live.qos);
         let qos = qos.filter(|qos| may_bind(qos, is_partitions, self.who.qos.as_deref()));
         (min_nodes.filter(|&nodes| nodes > Nodes(1)).map(|nodes| layout.size_on(nodes)))
