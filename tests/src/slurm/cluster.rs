@@ -69,6 +69,11 @@ impl ClusterBuilder {
         Self { accounting: true, ..self }
     }
 
+    /// Runs slurmctld under Valgrind. See [`Cluster::memory_faults`].
+    pub fn with_memory_checker(self) -> Self {
+        self.env("MEMCHECK", "yes")
+    }
+
     pub fn without_plugins(self) -> Self {
         Self { job_submit: None, spank: false, ..self }
     }
@@ -167,6 +172,18 @@ impl Cluster {
 
     pub fn controller_log(&self) -> String {
         self.read("log/slurmctld.log")
+    }
+
+    /// The logs in which the memory checker has reported a fault, of any slurmctld so far.
+    pub fn memory_faults(&self) -> Vec<String> {
+        let watched = self.path(&format!("log/memcheck-{}.log", self.controller_pid()));
+        assert!(watched.exists(), "slurmctld does not run under the memory checker");
+        let names = fs::read_dir(self.path("log")).unwrap().map(|file| file.unwrap().file_name());
+        (names.filter_map(|name| name.into_string().ok()))
+            .filter(|name| name.starts_with("memcheck-"))
+            .map(|name| self.read(&format!("log/{name}")))
+            .filter(|log| log.contains("== FAULT"))
+            .collect()
     }
 
     pub fn controller_pid(&self) -> u32 {

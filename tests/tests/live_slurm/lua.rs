@@ -7,7 +7,7 @@ use crate::with_farm;
 
 const POLICY: &str = "mode = \"enforce\"\n[slurm]\narray_throttle = 4\n";
 
-const SITE_SCRIPT: &str = r#"
+pub const SITE_SCRIPT: &str = r#"
 local loaded, dagfit = pcall(dofile, "@DIR@/plugins/dagfit.lua")
 
 function slurm_job_submit(job_desc, part_list, submit_uid)

@@ -7,6 +7,7 @@ mod history;
 mod limits;
 mod lua;
 mod machines;
+mod memory;
 mod policy;
 mod runners;
 mod sizing;
