@@ -44,7 +44,8 @@ pub fn row(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<
     labels.zip(lines).try_for_each(|(label, line)| writeln!(out, "{label:LABEL_WIDTH$}{line}"))
 }
 
-/// Writes by rename, so that nobody reads half a file. Every user must be able to read it.
+/// Writes by rename, so that nobody reads half a file. Every user can read the result, whatever
+/// the umask, so this is not for text that names users' jobs.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, text);

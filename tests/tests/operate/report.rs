@@ -1,14 +1,14 @@
 //! `dagfit report` on records that are written here, so that every total is known.
 
 use std::fs;
-use std::os::unix::fs::chown;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::process::{Command, Output};
 
 use dagfit::decide::{Cause, Decision};
 use dagfit::policy::Mode;
 use dagfit::wire::audit::{Journal, Record, System};
 use dagfit::{Seconds, Slots};
-use dagfit_tests::artefacts::dagfit;
+use dagfit_tests::artefacts::{built, dagfit, stdout_of};
 use tempfile::TempDir;
 
 const HOSTILE: &str = "=cmd|'<script>alert(\"x\")</script>',\n&";
@@ -74,6 +74,30 @@ fn names_stay_text_in_the_page_and_the_table() {
     assert!(!page.contains("<script") && !page.contains("src=") && !page.contains("href="));
     let cell = format!("\"'{}\"", HOSTILE.replace('"', "\"\""));
     assert_eq!(report(&site, "csv").matches(&cell).count(), 3 * 3 + 1);
+}
+
+#[test]
+fn a_report_that_names_jobs_respects_the_umask_and_the_file_that_it_replaces() {
+    let site = site();
+    let write = |umask: &str, format: &str| {
+        let line = format!("umask {umask}; \"$0\" report --format {format} -o {format}");
+        let mut shell = Command::new("sh");
+        shell.envs(dagfit().get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.args(["-c", &line]).arg(built("dagfit")).env("DAGFIT_POLICY", "dagfit.toml");
+        stdout_of(shell.current_dir(&site));
+        let file = site.path().join(format).metadata().unwrap();
+        assert!(file.len() > 0);
+        (file.mode() & 0o777, file.gid())
+    };
+    for format in ["csv", "html"] {
+        assert_eq!(write("077", format).0, 0o600);
+        let path = site.path().join(format);
+        fs::write(&path, "").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+        chown(&path, None, Some(65534)).unwrap();
+        assert_eq!(write("022", format), (0o640, 65534));
+    }
+    assert_eq!(write("077", "prometheus").0, 0o644);
 }
 
 #[test]

@@ -61,12 +61,14 @@ impl Args {
             Format::Csv => csv::table(&entries)?,
             Format::Prometheus => prometheus::metrics(&summary),
         };
-        match &self.output {
-            Some(path) => {
-                crate::output::replace(path, &text).with_context(|| path.display().to_string())
-            }
-            None => Ok(io::stdout().write_all(text.as_bytes())?),
-        }
+        let Some(path) = &self.output else { return Ok(io::stdout().write_all(text.as_bytes())?) };
+        let written = match self.format {
+            // Totals name nobody, and the collector reads them under an account of its own.
+            Format::Prometheus => output::replace(path, &text),
+            // These name users' jobs. Written in place, a file keeps its owner, mode and ACL.
+            Format::Html | Format::Csv => std::fs::write(path, text),
+        };
+        written.with_context(|| path.display().to_string())
     }
 }
 
