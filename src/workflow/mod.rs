@@ -66,7 +66,7 @@ pub struct Demand {
     pub cores: Cores,
     /// In mebibytes; 0 if the task does not say.
     pub memory_mib: u32,
-    /// Likewise. Only Work Queue packs tasks by it.
+    /// Likewise.
     pub disk_mib: u32,
 }
 

@@ -8,6 +8,7 @@ use super::doubt::Doubts;
 use super::files::Files;
 use super::submit::{Cluster, Fault, FaultKind, Requirements};
 use super::text::quoted;
+use super::waiting::Scripts;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
 use crate::workflow::{BuildError, Builder, Gate, Throttle, ThrottleId, Vertex, VertexId};
 use crate::{Error, Result};
@@ -27,6 +28,7 @@ pub(super) struct Assembly<'a, 'f> {
     pub builder: Builder,
     pub facts: DagFacts,
     pub doubts: Doubts,
+    pub scripts: Scripts,
     /// The first reason why the tasks cannot be counted.
     unknown: Option<Obstacle>,
     /// The first reason to leave the request although they can.
@@ -41,6 +43,7 @@ impl<'a, 'f> Assembly<'a, 'f> {
             builder: Builder::new(),
             facts: DagFacts::default(),
             doubts: Doubts::default(),
+            scripts: Scripts::default(),
             unknown: None,
             caution: None,
             warnings: Vec::new(),
@@ -133,6 +136,7 @@ impl<'a, 'f> Assembly<'a, 'f> {
     pub fn note_traits(&mut self, cluster: &Cluster) {
         self.facts.has_many_job_nodes |= cluster.job_count() > 1;
         self.facts.has_parallel_jobs |= cluster.traits.is_parallel;
+        self.facts.has_jobs_off_the_pool |= cluster.jobs.iter().any(|(job, _)| !job.needs_host);
         self.facts.has_concurrency_limits |= cluster.traits.has_concurrency_limits;
         self.facts.has_subdags |= cluster.traits.runs_dagman;
     }
@@ -143,6 +147,7 @@ impl<'a, 'f> Assembly<'a, 'f> {
         format: Format,
         requirements: &Requirements,
     ) -> Result<Submission> {
+        self.facts.waiting_script = self.scripts.waiting;
         self.facts.has_own_requirements = requirements.any;
         self.facts.requirements = requirements.shared().map(str::to_owned);
         let submission = match self.unknown {

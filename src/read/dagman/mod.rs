@@ -19,6 +19,7 @@ mod sniff;
 mod submit;
 mod text;
 mod tree;
+mod waiting;
 
 use std::path::Path;
 
@@ -40,6 +41,10 @@ pub struct DagFacts {
     pub has_subdags: bool,
     /// Whether any job is in the parallel universe.
     pub has_parallel_jobs: bool,
+    /// Whether any job is in the local, scheduler or grid universe, or is a `noop_job`.
+    pub has_jobs_off_the_pool: bool,
+    /// Whether any job states a priority other than its node's, which is all that DAGMan sees.
+    pub has_job_priorities: bool,
     /// Whether any job names concurrency limits of its own.
     pub has_concurrency_limits: bool,
     /// Whether any pool job has `requirements` or asks for GPUs, and so may not fit every machine.
@@ -50,6 +55,15 @@ pub struct DagFacts {
     pub service_nodes: Vec<String>,
     /// The user's own limit on idle jobs, from the command line or a `CONFIG` file.
     pub max_idle: Option<Slots>,
+    /// The name of the first job script that seems to wait for something outside its job.
+    pub waiting_script: Option<String>,
+}
+
+impl DagFacts {
+    /// Whether a limit on nodes, such as MaxJobs, is one on jobs too.
+    pub(crate) fn nodes_are_jobs(&self) -> bool {
+        !self.has_many_job_nodes && !self.has_subdags
+    }
 }
 
 /// Reads what `condor_dagman` is about to run.

@@ -108,14 +108,21 @@ impl Nodes<'_, '_, '_> {
     fn submit(&mut self, id: NodeId, settings: &Settings) -> Result<bool> {
         let (node, macros) = (self.dag.node(id), &mut self.submitter.macros);
         let (located, is_first) = self.descriptions.take(node, self.assembly.files, macros);
-        let result = self.run(id, &located, self.priority(settings));
+        let priority = self.priority(settings);
+        let result = self.run(id, &located, priority);
         if let Err(fault) = result {
             return self.assembly.tolerate(&fault).map(|()| false);
         }
         let Submitter { macros, cluster, .. } = &mut *self.submitter;
         self.assembly.note_traits(cluster);
+        self.assembly.facts.has_job_priorities |=
+            cluster.jobs.iter().any(|(job, _)| job.needs_host && job.priority != priority);
         if is_first || Reach::of_job(macros, &cluster.traits) == Reach::NamedFiles {
             self.assembly.doubts.note_job(macros);
+        }
+        // A hint is the user's word that the job ends in that time, whenever it starts.
+        if cluster.jobs.iter().any(|(job, _)| job.runtime.is_none()) {
+            self.assembly.scripts.note_job(macros, &located.directory, self.assembly.files);
         }
         let about_node = |cause: &str| {
             self.dag
@@ -123,6 +130,10 @@ impl Nodes<'_, '_, '_> {
         };
         if let Some(cause) = &cluster.traits.bad_hint {
             self.assembly.warn(self.dag.error(node.place, cause));
+        }
+        if cluster.traits.has_later_queue {
+            let cause = "has several queue statements, and DAGMan's settings decide how many count";
+            self.assembly.must_leave(&about_node(cause));
         }
         let unknown = if cluster.traits.runs_dagman {
             "starts a DAG of its own"
@@ -157,8 +168,8 @@ impl Nodes<'_, '_, '_> {
         }
         let Assembly { files, builder, .. } = &mut *self.assembly;
         let (directory, appended) = (&*located.directory, &*self.appended);
-        self.submitter
-            .submit(description, &mut Context { directory, priority, appended, files, builder })
+        let mut context = Context { directory, priority, appended, files, builder };
+        self.submitter.submit_node(description, &mut context)
     }
 
     fn add_jobs(

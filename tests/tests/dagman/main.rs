@@ -7,6 +7,7 @@ mod limits;
 mod queue;
 mod rewriting;
 mod submit;
+mod waiting;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

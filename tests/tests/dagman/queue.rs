@@ -3,7 +3,7 @@
 use dagfit::read::dagman::read_submit_file;
 use dagfit::source::Source;
 
-use crate::{folder_with, htcondor};
+use crate::{folder_with, htcondor, read, task_names};
 
 const STATEMENTS: &[&str] = &[
     "queue",
@@ -113,4 +113,19 @@ fn every_form_queues_as_many_jobs_as_in_release_25() {
 fn every_form_queues_as_many_jobs_as_in_release_23() {
     assert_counts_agree("trixie", STATEMENTS);
     assert_counts_agree("trixie", &["queue 0", "queue 2\nn = 3\nqueue $(n)"]);
+}
+
+/// With `DAGMAN_USE_DIRECT_SUBMIT = false`, 23.9 submits them all and 25.14 refuses the file.
+#[test]
+fn a_node_has_the_jobs_of_its_first_queue_statement_and_a_later_one_leaves_the_dag_alone() {
+    for (statements, is_left) in [
+        ("queue 2\narguments = 2\nqueue 3", true),
+        ("if true\nqueue 2\nendif\nqueue x in (a b c)", true),
+        ("queue 2\nuniverse = local", false),
+    ] {
+        let description = format!("executable = /bin/true\n{statements}\n");
+        let submission = read(&[("w.dag", "JOB a a.sub\n"), ("a.sub", &description)]);
+        assert_eq!(submission.obstacle.is_some(), is_left, "{statements}");
+        assert_eq!(task_names(&submission.workflow.unwrap()), ["a[0]", "a[1]"]);
+    }
 }

@@ -16,6 +16,8 @@ pub struct Traits {
     pub is_local: bool,
     /// Whether it starts a DAGMan of its own, as sub-DAGs did before `SUBDAG EXTERNAL`.
     pub runs_dagman: bool,
+    /// Whether a `queue` statement was passed over.
+    pub has_later_queue: bool,
     /// What is wrong with a runtime hint.
     pub bad_hint: Option<String>,
 }
@@ -41,14 +43,15 @@ pub(super) fn vertex(
         is_local && ["condor_dagman", "pegasus-dagman"].contains(&file_name(executable));
     let program = builder.program(executable);
     let cores = known(macros, Key::REQUEST_CPUS)?.and_then(evaluate);
-    let memory = known(macros, Key::REQUEST_MEMORY)?.and_then(mebibytes);
+    let memory = known(macros, Key::REQUEST_MEMORY)?.and_then(|text| mebibytes(text, "M"));
+    let disk = known(macros, Key::REQUEST_DISK)?.and_then(|text| mebibytes(text, "K"));
     Ok(Vertex {
         needs_host,
         runtime: runtime(macros, traits)?,
         demand: Demand {
             cores: Cores(cores.map_or(1, |cores| (cores.ceil() as u32).clamp(1, u32::MAX - 1))),
             memory_mib: memory.map_or(0, |memory| memory.ceil() as u32),
-            disk_mib: 0,
+            disk_mib: disk.map_or(0, |disk| disk.ceil() as u32),
         },
         priority: known(macros, Key::PRIORITY)?
             .and_then(evaluate)
@@ -86,12 +89,12 @@ fn seconds(text: &str) -> Option<Seconds> {
     }
 }
 
-/// A bare number is in mebibytes, and all of HTCondor's units are powers of two.
-fn mebibytes(text: &str) -> Option<f64> {
+/// A bare number is in `bare_unit`, and all of HTCondor's units are powers of two.
+fn mebibytes(text: &str, bare_unit: &str) -> Option<f64> {
     let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let unit = &text[number.len()..];
     let units = [["K", "KB"], ["M", "MB"], ["G", "GB"], ["T", "TB"]];
-    let power =
-        if unit.is_empty() { 1 } else { units.iter().position(|names| is_one_of(unit, names))? };
+    let unit = if unit.is_empty() { bare_unit } else { unit };
+    let power = units.iter().position(|names| is_one_of(unit, names))?;
     Some(evaluate(number)? * 1024f64.powi(power as i32 - 1))
 }

@@ -33,6 +33,7 @@ keys! {
     PRIORITY = "priority",
     REQUEST_CPUS = "request_cpus",
     REQUEST_MEMORY = "request_memory",
+    REQUEST_DISK = "request_disk",
     REQUEST_GPUS = "request_gpus",
     REQUIRE_GPUS = "require_gpus",
     REQUIREMENTS = "requirements",
@@ -53,11 +54,13 @@ keys! {
 }
 
 /// Other names for the same setting.
-const ALIASES: [(&str, Key); 14] = [
+const ALIASES: [(&str, Key); 16] = [
     ("requestcpus", Key::REQUEST_CPUS),
     ("my.requestcpus", Key::REQUEST_CPUS),
     ("requestmemory", Key::REQUEST_MEMORY),
     ("my.requestmemory", Key::REQUEST_MEMORY),
+    ("requestdisk", Key::REQUEST_DISK),
+    ("my.requestdisk", Key::REQUEST_DISK),
     ("requestgpus", Key::REQUEST_GPUS),
     ("my.requestgpus", Key::REQUEST_GPUS),
     ("prio", Key::PRIORITY),

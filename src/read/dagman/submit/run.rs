@@ -46,6 +46,7 @@ pub struct Submitter {
     /// The files that the current submission has included or looked for.
     includes: Vec<Input>,
     queued: u64,
+    stops_at_queue: bool,
     scratch: String,
 }
 
@@ -64,8 +65,19 @@ impl Submitter {
             included: HashMap::default(),
             includes: Vec::new(),
             queued: 0,
+            stops_at_queue: false,
             scratch: String::new(),
         }
+    }
+
+    /// As DAGMan submits a node: it reads no further than the first `queue` statement.
+    pub fn submit_node(
+        &mut self,
+        description: &Description,
+        context: &mut Context,
+    ) -> Result<(), Fault> {
+        self.stops_at_queue = true;
+        self.submit(description, context)
     }
 
     pub fn submit(
@@ -99,6 +111,11 @@ impl Submitter {
             };
             next += 1;
             let fault = |(kind, cause)| Fault { kind, error: description.error(*line, cause) };
+            if has_queued && self.stops_at_queue {
+                self.cluster.traits.has_later_queue |=
+                    matches!(statement, Statement::Queue { .. } | Statement::Include { .. });
+                continue;
+            }
             match self.statement(statement, &mut conditionals, context).map_err(fault)? {
                 Step::Next => {}
                 Step::Queued => has_queued = true,
@@ -114,7 +131,7 @@ impl Submitter {
                 }
             }
         }
-        if conditionals.is_open() {
+        if conditionals.is_open() && !(has_queued && self.stops_at_queue) {
             return Err(Error::in_file(&outermost.path, "an `if` has no `endif`").into());
         }
         Ok(has_queued)
