@@ -73,11 +73,13 @@ impl Handoff {
             return Self::default();
         }
         fields.push(("Dag", heritage.as_ref().map_or(job, |heritage| heritage.dag).to_string()));
-        let plan = Self { plan: Some(classad::record(fields)), ..Self::default() };
-        match changes.cap.filter(|_| decision.applies()) {
-            Some(Cap::Limit(_)) => Self { hold_claim_time: Some("0".into()), ..plan },
-            Some(Cap::MaxJobs(slots)) => Self { max_jobs: Some(slots.to_string()), ..plan },
-            None => plan,
+        Self {
+            plan: Some(classad::record(fields)),
+            max_jobs: match changes.cap {
+                Some(Cap::MaxJobs(slots)) if decision.applies() => Some(slots.to_string()),
+                _ => None,
+            },
+            hold_claim_time: (decision.applies() && changes.holds_no_claims()).then(|| "0".into()),
         }
     }
 
@@ -139,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn claims_are_let_go_only_together_with_a_limit() {
+    fn an_enforced_limit_always_lets_claims_go() {
         let hold = |mode, cap| handoff(mode, Some(cap)).hold_claim_time;
         assert_eq!(hold(Mode::Enforce, Cap::Limit(Slots(3))).as_deref(), Some("0"));
         assert_eq!(hold(Mode::Enforce, Cap::MaxJobs(Slots(3))), None);

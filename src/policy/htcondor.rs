@@ -8,7 +8,7 @@ use crate::units::Seconds;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CapChoice {
-    /// A concurrency limit from HTCondor 24.7 on, and MaxJobs before.
+    /// From HTCondor 24.7 on, whichever allows the lower count; MaxJobs before.
     #[default]
     Auto,
     /// Always MaxJobs: for jobs that flock, or where the negotiator cannot be configured.

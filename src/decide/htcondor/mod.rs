@@ -13,6 +13,9 @@ pub use order::{Grain, OrderTable};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
     pub cap: Option<Cap>,
+    /// Whether idle claims would only keep the DAG's next jobs from their slots.
+    #[serde(default)]
+    pub drops_idle_claims: bool,
     pub floor: Option<Floor>,
     /// Whether jobs without a rank of their own prefer machines with more Mips.
     pub rank: bool,
@@ -47,16 +50,21 @@ pub struct Urgency {
 }
 
 impl Changes {
+    /// Idle claims count against a concurrency limit, so none are ever held under one.
+    pub fn holds_no_claims(&self) -> bool {
+        self.drops_idle_claims || matches!(self.cap, Some(Cap::Limit(_)))
+    }
+
     /// Lists the changes in `decision`, in HTCondor's words.
     pub fn report_in(&self, decision: &mut Decision) {
         const UNSET: Option<&str> = None;
         match self.cap {
-            Some(Cap::Limit(slots)) => {
-                decision.change("concurrency limit", UNSET, slots);
-                decision.change("DAGMAN_HOLD_CLAIM_TIME", UNSET, 0);
-            }
+            Some(Cap::Limit(slots)) => decision.change("concurrency limit", UNSET, slots),
             Some(Cap::MaxJobs(slots)) => decision.change("MaxJobs", UNSET, slots),
             None => {}
+        }
+        if self.holds_no_claims() {
+            decision.change("DAGMAN_HOLD_CLAIM_TIME", UNSET, 0);
         }
         if let Some(Floor { rungs, wait }) = &self.floor {
             let rungs: Vec<_> = rungs.iter().map(|mips| format!("Mips >= {mips}")).collect();

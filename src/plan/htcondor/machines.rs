@@ -3,17 +3,40 @@
 use crate::decide::htcondor::Floor;
 use crate::plan::Case;
 use crate::read::dagman::DagFacts;
-use crate::schedule::dispatch::{Hosts, Pool};
+use crate::schedule::dispatch::{Hosts, Matches, Pool};
 use crate::site::{Need, NodeClass, Place};
-use crate::units::{Bytes, Fraction, Slots};
+use crate::units::{Bytes, Cores, Fraction, Slots};
 use crate::workflow::{Characteristics, Demand};
 
-/// The classes of at least `least_mips`, fastest first. That is the order that dagfit's rank asks
-/// for, and the best that a DAG gets without it.
+/// The machines of at least `least_mips`.
 ///
 /// A description that is stale or incomplete gives way to equal machines without number, because
 /// a pool that is taken to be too small makes too low a cap look harmless.
-pub(super) fn of_site(Case { planner, .. }: Case<'_>, least_mips: Option<u32>) -> Pool {
+pub(super) fn of_site(case: Case<'_>, least_mips: Option<u32>) -> Pool {
+    described(case, least_mips).unwrap_or_else(|| Pool::of_slots(Slots(u32::MAX)))
+}
+
+/// How fast a concurrency limit fills. Each cycle starts one job on each partitionable slot, and
+/// where the slots that the jobs accept cannot be counted, there may be only one.
+pub(super) fn matches_under_limit(case: Case<'_>, facts: &DagFacts) -> Matches {
+    let runs_one_job = |hosts: &Hosts| hosts.cores.is_none_or(|cores| cores <= Cores(1));
+    match described(case, None) {
+        Some(pool) if pool.groups.iter().all(runs_one_job) => Matches::All,
+        Some(_) if !facts.has_own_requirements => Matches::OnePerHost,
+        None if !case.planner.pool.is_real => Matches::All,
+        _ => Matches::One,
+    }
+}
+
+/// Whether a concurrency limit of `slots` fills in one cycle on the machines above `floor`.
+pub(super) fn fill_at_once(case: Case<'_>, floor: u32, slots: Slots) -> bool {
+    let machines = of_site(case, Some(floor)).groups.into_iter().map(|hosts| hosts.count);
+    machines.fold(0, u32::saturating_add) >= slots.0
+}
+
+/// The classes of at least `least_mips`, fastest first. That is the order that dagfit's rank asks
+/// for, and the best that a DAG gets without it.
+fn described(Case { planner, .. }: Case<'_>, least_mips: Option<u32>) -> Option<Pool> {
     let hosts = |(class, speed): (&NodeClass, Option<f64>)| {
         let slots = class.cores.is_none().then_some(Slots(1));
         let (cores, memory) = (class.cores, class.memory);
@@ -29,13 +52,9 @@ pub(super) fn of_site(Case { planner, .. }: Case<'_>, least_mips: Option<u32>) -
     let rated = site.classes.iter().zip(site.speeds());
     let groups: Option<Vec<_>> =
         rated.filter(|(class, _)| class.mips >= least_mips).map(hosts).collect();
-    match groups.filter(|groups| !groups.is_empty() && !site.is_stale(planner.now)) {
-        Some(mut groups) => {
-            groups.sort_by(|a, b| b.speed.total_cmp(&a.speed));
-            Pool { groups, cap: None }
-        }
-        None => Pool::of_slots(Slots(u32::MAX)),
-    }
+    let mut groups = groups.filter(|groups| !groups.is_empty() && !site.is_stale(planner.now))?;
+    groups.sort_by(|a, b| b.speed.total_cmp(&a.speed));
+    Some(Pool { groups, cap: None })
 }
 
 /// Whether a rank by Mips could tell any machines apart.
@@ -50,6 +69,10 @@ pub(super) fn floor_mips(case: Case<'_>, facts: &DagFacts, slots: Slots) -> Opti
     let Case { planner, workflow, terms, .. } = case;
     // A job's own requirements may rule out every fast machine.
     if facts.has_own_requirements || !speeds_differ(case) {
+        return None;
+    }
+    // A job's own concurrency limit fills more slowly on fewer machines.
+    if facts.has_concurrency_limits && matches_under_limit(case, facts) != Matches::All {
         return None;
     }
     let Demand { cores, memory_mib, .. } = workflow.largest_demand();

@@ -1,6 +1,7 @@
 //! Planning for DAGMan: the dispatcher as it will really run, under the cap that it can be given.
 
 mod machines;
+mod mechanism;
 mod pool;
 mod sizing;
 #[cfg(test)]
@@ -9,14 +10,14 @@ mod tests;
 use super::{Case, Plan};
 use crate::decide::htcondor::{Cap, Changes, OrderTable, Urgency};
 use crate::decide::{Cause, Decision};
-use crate::policy::htcondor::CapChoice;
 use crate::predict::Strategy;
 use crate::read::Format;
 use crate::read::dagman::DagFacts;
 use crate::schedule::dispatch::Order;
 use crate::select::urgency::Stamp;
-use crate::units::Seconds;
+use crate::units::{Seconds, Slots};
 
+use mechanism::Mechanism;
 pub use pool::Pool;
 use sizing::Sizing;
 
@@ -26,27 +27,28 @@ const MAX_SPARED_BYTES: usize = 4096;
 pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
     let Case { planner, workflow, estimate, terms, .. } = case;
     let keys = &planner.policy.keys().htcondor;
-    let by_limit = keys.cap == CapChoice::Auto && planner.pool.suits_limits();
-    let cap = if by_limit { Cap::Limit } else { Cap::MaxJobs };
-    let hindrance = hindrance(case, facts, by_limit);
+    let (mechanisms, hindrance) = Mechanism::candidates(case, facts);
+    let crowded = "too many service nodes would have to be left out of the cap";
+    let hindrance = hindrance.or((!can_spare(facts)).then_some(crowded));
 
-    // MaxJobs withholds ready nodes, so there is nothing to sort; a sub-DAG names its nodes anew.
+    // A sub-DAG names its nodes anew.
+    let by_limit = mechanisms.contains(&Mechanism::Limit);
     let sorts = keys.order && by_limit && !facts.has_subdags && hindrance.is_none();
     let ordering = sorts.then(|| OrderTable::of(workflow, &estimate.runtimes.expected)).flatten();
     let priorities = ordering.as_ref().map(|(_, priorities)| &priorities[..]);
-    let Some(Sizing { forecast, choice, binds, floor }) =
-        sizing::size(case, facts, cap, priorities)
+    let Some(Sizing { forecast, choice, cap, floor }) =
+        sizing::size(case, facts, mechanisms, priorities)
     else {
         let reason = "a job fits no machine of the site, or a throttle lets none start";
         return Decision::leave(Cause::CannotFinish, reason, terms).into();
     };
 
     let mut decision = Decision::of(&forecast, &choice, terms);
-    let slots = (binds && hindrance.is_none()).then_some(choice.point.slots);
-    if let Some(reason) = hindrance.filter(|_| binds) {
+    if let Some(reason) = hindrance.filter(|_| cap.is_some()) {
         decision = decision.overruled_by(Decision::leave(Cause::CannotCap, reason, terms));
     }
-    let ordering = ordering.filter(|_| slots.is_some() && forecast.strategy == Strategy::Mcp);
+    let cap = cap.filter(|_| hindrance.is_none());
+    let ordering = ordering.filter(|_| cap.is_some() && forecast.strategy == Strategy::Mcp);
     if ordering.is_none() && forecast.strategy == Strategy::Mcp {
         decision.heuristic = Some(Strategy::Fcfs);
     }
@@ -56,10 +58,10 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
     };
     let mut changes = Changes::default();
     if case.submission.format != Format::Submit && can_spare(facts) {
-        let at_once = slots.unwrap_or(forecast.baseline.slots);
-        let floor = floor.or_else(|| machines::floor_mips(case, facts, at_once));
+        let floor = floor.or_else(|| harmless_floor(case, facts, cap, forecast.baseline.slots));
         changes = Changes {
-            cap: slots.map(cap),
+            cap,
+            drops_idle_claims: cap.is_some() && !planner.pool.uses_idle_claims(),
             floor: floor.map(|top| machines::floor(case, &forecast.characteristics, top)),
             rank: keys.rank && machines::speeds_differ(case),
             order: ordering.map(|(table, _)| table),
@@ -76,21 +78,19 @@ pub(super) fn plan(case: Case<'_>, facts: &DagFacts) -> Plan {
     }
 }
 
-/// Why no cap can be set, if none can.
-fn hindrance(case: Case<'_>, facts: &DagFacts, by_limit: bool) -> Option<&'static str> {
-    let hindrances = [
-        (case.submission.format == Format::Submit, "only max_slots applies to jobs outside a DAG"),
-        (!can_spare(facts), "too many service nodes would have to be left out of the cap"),
-    ];
-    let under_max_jobs = [
-        (facts.has_many_job_nodes, "MaxJobs counts a node of many jobs as one"),
-        (facts.has_subdags, "MaxJobs does not reach into sub-DAGs; each is sized when it starts"),
-        (facts.has_parallel_jobs, "MaxJobs would hold back parallel-universe jobs"),
-        (!facts.service_nodes.is_empty(), "MaxJobs would count service and provisioner nodes"),
-        (case.submission.user_limit.is_some(), "the DAG has a MaxJobs of its own, which stands"),
-    ];
-    let mut all = hindrances.into_iter().chain(under_max_jobs.into_iter().filter(|_| !by_limit));
-    all.find_map(|(holds, reason)| holds.then_some(reason))
+/// The floor, if the machines above it start as many jobs, and as soon, as the simulation had.
+fn harmless_floor(
+    case: Case<'_>,
+    facts: &DagFacts,
+    cap: Option<Cap>,
+    uncapped: Slots,
+) -> Option<u32> {
+    match cap {
+        None => machines::floor_mips(case, facts, uncapped),
+        Some(Cap::MaxJobs(slots)) => machines::floor_mips(case, facts, slots),
+        Some(Cap::Limit(slots)) => machines::floor_mips(case, facts, slots)
+            .filter(|&floor| machines::fill_at_once(case, floor, slots)),
+    }
 }
 
 fn can_spare(facts: &DagFacts) -> bool {

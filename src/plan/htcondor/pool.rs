@@ -14,10 +14,14 @@ const ACTIVATION: Seconds = Seconds(0.3);
 pub struct Pool {
     /// Major and minor.
     pub version: (u32, u32),
+    /// Whether these are the settings of a real pool. Otherwise machines are without number.
+    pub(super) is_real: bool,
     log_scan: Seconds,
     negotiator_interval: Seconds,
     negotiator_delay: Seconds,
+    schedd_interval: Seconds,
     claim_hold: Seconds,
+    claim_life: Option<Seconds>,
     max_idle: Option<Slots>,
     max_jobs: Option<Slots>,
 }
@@ -44,10 +48,14 @@ impl Pool {
         });
         Self {
             version: version.unwrap_or((25, 0)),
+            is_real: version.is_some(),
             log_scan: seconds("DAGMAN_USER_LOG_SCAN_INTERVAL", 5),
             negotiator_interval: seconds("NEGOTIATOR_INTERVAL", 60),
             negotiator_delay: seconds("NEGOTIATOR_CYCLE_DELAY", 20),
+            schedd_interval: seconds("SCHEDD_INTERVAL", 300),
             claim_hold: seconds("DAGMAN_HOLD_CLAIM_TIME", 20),
+            claim_life: (knob("CLAIM_WORKLIFE").is_none_or(|life| !life.trim().starts_with('-')))
+                .then(|| seconds("CLAIM_WORKLIFE", 1200)),
             max_idle: limit("DAGMAN_MAX_JOBS_IDLE", 1000),
             max_jobs: limit("DAGMAN_MAX_JOBS_SUBMITTED", 0),
         }
@@ -56,6 +64,11 @@ impl Pool {
     /// Whether a concurrency limit holds a DAG to a count without slowing each wave of its jobs.
     pub fn suits_limits(&self) -> bool {
         self.version >= LIMITS_REUSE_CLAIMS
+    }
+
+    /// Whether the schedd looks at new jobs soon enough to start one on an idle claim.
+    pub(super) fn uses_idle_claims(&self) -> bool {
+        !self.suits_limits() || self.schedd_interval <= self.claim_hold
     }
 
     /// The site's own MaxJobs.
@@ -77,7 +90,8 @@ impl Pool {
             notice_delay: self.log_scan * 1.5,
             cycle: if wakes { self.negotiator_delay } else { self.negotiator_interval },
             cycle_on_demand: wakes,
-            claim_hold: if wakes { self.claim_hold } else { Seconds::ZERO },
+            claim_hold: if self.uses_idle_claims() { self.claim_hold } else { Seconds::ZERO },
+            claim_life: self.claim_life,
             idle_window: self.max_idle,
             max_submitted: self.max_jobs,
             ..Dispatcher::IDEAL
@@ -96,7 +110,8 @@ mod tests {
             "DAGMAN_MAX_JOBS_SUBMITTED" => Some("undefined ?: 40".into()),
             _ => Some("nonsense".into()),
         });
-        assert_eq!(pool, Pool { version: (24, 0), max_jobs: Some(Slots(40)), ..Pool::default() });
+        let stock = Pool { is_real: true, ..Pool::default() };
+        assert_eq!(pool, Pool { version: (24, 0), max_jobs: Some(Slots(40)), ..stock });
         assert!(!pool.suits_limits());
     }
 }

@@ -8,6 +8,7 @@
 //! parents noticed -> throttles -> idle window -> queue -> running -> ended -> noticed
 //! ```
 
+mod claims;
 mod gates;
 mod hosts;
 mod in_turn;
@@ -23,6 +24,7 @@ mod turn;
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
+pub use claims::{Matches, Reuse};
 pub use hosts::{Division, Hosts, Pool};
 pub use occupancy::Placement;
 pub use order::Order;
@@ -46,6 +48,10 @@ pub struct Dispatcher {
     pub cycle_on_demand: bool,
     /// How long a slot stays claimed with nothing to run.
     pub claim_hold: Seconds,
+    /// The age from which a claim takes no further task.
+    pub claim_life: Option<Seconds>,
+    pub matches: Matches,
+    pub reuse: Reuse,
     /// How many waiting tasks the queue holds. Our priorities sort only those.
     pub idle_window: Option<Slots>,
     /// How many tasks may be queued or running, counted until their end is noticed: MaxJobs.
@@ -66,6 +72,9 @@ impl Dispatcher {
         cycle: Seconds::ZERO,
         cycle_on_demand: false,
         claim_hold: Seconds::ZERO,
+        claim_life: None,
+        matches: Matches::All,
+        reuse: Reuse::Any,
         idle_window: None,
         max_submitted: None,
         dealt_in_turn: false,

@@ -44,6 +44,8 @@ pub(super) struct Occupancy<'a> {
     hosts: Vec<Host<'a>>,
     /// The rank and number of each host that may have room. The others need not be searched.
     open: BTreeSet<(u32, u32)>,
+    /// Entries of `open` that are out of the search for now.
+    aside: Vec<(u32, u32)>,
     smallest: Demand,
     pub probes: u64,
 }
@@ -58,6 +60,7 @@ impl<'a> Occupancy<'a> {
             placement,
             hosts: Vec::new(),
             open: BTreeSet::new(),
+            aside: Vec::new(),
             smallest: workflow.smallest_demand(),
             probes: 0,
         };
@@ -114,6 +117,21 @@ impl<'a> Occupancy<'a> {
             let Host { group, free, .. } = self.hosts[number as usize];
             free.fits(group.share(demand))
         })
+    }
+
+    pub fn has_room(&self, number: u32, demand: Demand) -> bool {
+        self.hosts.get(number as usize).is_none_or(|host| host.free.fits(host.group.share(demand)))
+    }
+
+    /// Keeps [`Occupancy::find`] off this host until [`Occupancy::bring_back`].
+    pub fn set_aside(&mut self, number: u32) {
+        if let Some(host) = self.hosts.get(number as usize) {
+            self.aside.extend(self.open.take(&(host.rank(), number)));
+        }
+    }
+
+    pub fn bring_back(&mut self) {
+        self.open.extend(self.aside.drain(..));
     }
 
     /// Puts a task on the host of this number, and returns the host's speed.

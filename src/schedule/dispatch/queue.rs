@@ -12,7 +12,7 @@ use crate::workflow::{Demand, VertexId, Workflow};
 pub(super) struct Queue<'a> {
     workflow: &'a Workflow,
     order: &'a Order,
-    packs: bool,
+    sizes_matter: bool,
     /// All the tasks, where none can pass another. That is the usual case, and needs no tickets.
     by_arrival: Option<VecDeque<VertexId>>,
     /// One line for each demand, so that a small task can pass a large one that fits nowhere.
@@ -31,14 +31,14 @@ impl<'a> Queue<'a> {
         workflow: &'a Workflow,
         order: &'a Order,
         &Dispatcher { idle_window, turn, .. }: &Dispatcher,
-        packs: bool,
+        sizes_matter: bool,
     ) -> Self {
         let keeps_line = matches!(turn, Turn::FirstCome | Turn::FromTheEnd);
         Self {
             workflow,
             order,
-            packs,
-            by_arrival: (keeps_line && !packs && order.is_by_arrival()).then(VecDeque::new),
+            sizes_matter,
+            by_arrival: (keeps_line && !sizes_matter && order.is_by_arrival()).then(VecDeque::new),
             lines: vec![(Demand::ONE_CORE, Line::default())],
             line_of: HashMap::default(),
             len: 0,
@@ -55,7 +55,7 @@ impl<'a> Queue<'a> {
 
     /// What the task demands, as far as the pool cares.
     pub fn demand(&self, id: VertexId) -> Demand {
-        if self.packs { self.workflow.vertex(id).demand } else { Demand::ONE_CORE }
+        if self.sizes_matter { self.workflow.vertex(id).demand } else { Demand::ONE_CORE }
     }
 
     #[inline]
@@ -68,7 +68,17 @@ impl<'a> Queue<'a> {
     /// Removes the first task for which some host has room, and returns it with that host.
     #[inline]
     pub fn pop_fitting(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
-        let Some(tasks) = &mut self.by_arrival else { return self.pop_ranked(hosts) };
+        self.pop_placed(hosts, Occupancy::find)
+    }
+
+    /// Removes the first task for whose demand `place` finds a host, and returns it with that host.
+    #[inline]
+    pub fn pop_placed<'p>(
+        &mut self,
+        hosts: &mut Occupancy<'p>,
+        place: impl Fn(&mut Occupancy<'p>, Demand) -> Option<u32>,
+    ) -> Option<(VertexId, u32)> {
+        let Some(tasks) = &mut self.by_arrival else { return self.pop_ranked(hosts, place) };
         let id = tasks.pop_front()?;
         self.len -= 1;
         Some((id, 0))
@@ -91,12 +101,16 @@ impl<'a> Queue<'a> {
         self.len += 1;
     }
 
-    fn pop_ranked(&mut self, hosts: &mut Occupancy<'_>) -> Option<(VertexId, u32)> {
+    fn pop_ranked<'p>(
+        &mut self,
+        hosts: &mut Occupancy<'p>,
+        place: impl Fn(&mut Occupancy<'p>, Demand) -> Option<u32>,
+    ) -> Option<(VertexId, u32)> {
         let mut best = None;
         for (index, (demand, line)) in self.lines.iter().enumerate() {
             let ahead = |ticket: &_| best.is_none_or(|(leader, _, _)| *ticket < leader);
             if let Some(ticket) = line.first().filter(ahead)
-                && let Some(host) = hosts.find(*demand)
+                && let Some(host) = place(hosts, *demand)
             {
                 best = Some((ticket, index, host));
             }

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
+use super::claims::{Claim, Claims};
 use super::gates::Gates;
 use super::occupancy::Occupancy;
 use super::queue::Queue;
-use super::{Dispatcher, Order, Outcome, Setup, Stay};
+use super::{Dispatcher, Matches, Order, Outcome, Reuse, Setup, Stay};
 use crate::units::{Seconds, Slots};
 use crate::workflow::{VertexId, Workflow};
 
@@ -49,8 +50,7 @@ pub(super) struct Run<'a> {
     endings: BinaryHeap<Reverse<Ending>>,
     /// Ended tasks with the time at which they are noticed, which the constant delay keeps sorted.
     unnoticed: VecDeque<(f64, VertexId)>,
-    /// When each idle claim lapses.
-    claims: VecDeque<f64>,
+    claims: Claims,
     next_cycle: f64,
     next_start: f64,
     /// Nothing starts while a task is about to end by this time.
@@ -71,19 +71,21 @@ impl<'a> Run<'a> {
         let hosts = Occupancy::new(&setup.pool, dispatcher.placement, workflow);
         let parents_left: Vec<u32> = workflow.parent_counts().collect();
         let entries = (0..).zip(&parents_left).filter(|&(_, &parents)| parents == 0);
+        let sizes_differ = workflow.smallest_demand() != workflow.largest_demand();
+        let sizes_matter = hosts.packs() || (dispatcher.reuse == Reuse::NoLarger && sizes_differ);
         Self {
             workflow,
             seconds,
             dispatcher,
             gates: Gates::new(workflow, order, &dispatcher),
-            queue: Queue::new(workflow, order, &dispatcher, hosts.packs()),
+            queue: Queue::new(workflow, order, &dispatcher, sizes_matter),
             hosts,
             now: dispatcher.startup.0,
             released: entries.map(|(id, _)| id).collect(),
             parents_left,
             endings: BinaryHeap::new(),
             unnoticed: VecDeque::new(),
-            claims: VecDeque::new(),
+            claims: Claims::new(&dispatcher, seconds.len()),
             next_cycle: dispatcher.startup.0,
             next_start: 0.0,
             batch_end: f64::NEG_INFINITY,
@@ -130,9 +132,7 @@ impl<'a> Run<'a> {
             }
             if host != NO_HOST {
                 self.hosts.give_back(host, self.queue.demand(id), self.seconds[id as usize]);
-                if self.dispatcher.cycle.0 > 0.0 {
-                    self.claims.push_back(now + self.dispatcher.claim_hold.0);
-                }
+                self.claims.end(id, host, self.queue.demand(id), now);
             }
             self.unnoticed.push_back((now + self.dispatcher.notice_delay.0, id));
         }
@@ -191,39 +191,69 @@ impl<'a> Run<'a> {
 
     /// Starts all that can start, and says whether more could at the next negotiation cycle.
     fn start_tasks(&mut self, watch: &mut impl FnMut(Stay)) -> bool {
-        let negotiating = self.may_start() && self.negotiate();
-        while self.may_start() {
-            // A claim is used even during a cycle, so that claims never outnumber free slots.
-            match (self.claims.pop_front(), negotiating) {
-                (Some(_), _) => {}
-                (None, true) => self.next_cycle = self.now + self.dispatcher.cycle.0,
-                (None, false) => return true,
+        // Claims come first even during a cycle, so that they never outnumber free slots.
+        while self.may_start()
+            && let Some(claim) = self.claims.take_idle(self.now)
+        {
+            if let Some((id, host)) = self.pop_for(claim) {
+                self.start(id, host, claim.since, watch);
             }
-            let Some((id, host)) = self.queue.pop_fitting(&mut self.hosts) else { break };
-            let speed = self.hosts.take(host, self.queue.demand(id));
-            let handed_over = self.now.max(self.next_start);
-            self.next_start = handed_over + self.dispatcher.start_interval.0;
-            let end =
-                handed_over + self.dispatcher.start_delay.0 + self.seconds[id as usize] / speed;
-            self.endings.push(Reverse(Ending::new(end, id, host)));
-            self.peak = self.peak.max(self.hosts.running());
-            watch(Stay { task: id, host, start: Seconds(self.now), end: Seconds(end) });
         }
-        false
+        if !self.may_start() {
+            return false;
+        }
+        if !self.is_negotiating() {
+            return true;
+        }
+        self.next_cycle = self.now + self.dispatcher.cycle.0;
+        let mut was_cut_short = false;
+        while self.may_start()
+            && let Some((id, host)) = self.queue.pop_fitting(&mut self.hosts)
+        {
+            self.start(id, host, self.now, watch);
+            was_cut_short = self.dispatcher.matches != Matches::All;
+            match self.dispatcher.matches {
+                Matches::All => {}
+                Matches::OnePerHost => self.hosts.set_aside(host),
+                Matches::One => break,
+            }
+        }
+        self.hosts.bring_back();
+        was_cut_short && self.may_start()
+    }
+
+    /// The first waiting task that can take over `claim`, with its host.
+    fn pop_for(&mut self, claim: Claim) -> Option<(VertexId, u32)> {
+        if self.dispatcher.reuse == Reuse::Any {
+            return self.queue.pop_fitting(&mut self.hosts);
+        }
+        self.queue.pop_placed(&mut self.hosts, |hosts, demand| {
+            let fits = claim.size.covering(demand) == claim.size;
+            (fits && hosts.has_room(claim.host, demand)).then_some(claim.host)
+        })
+    }
+
+    #[inline]
+    fn start(&mut self, id: VertexId, host: u32, claimed_at: f64, watch: &mut impl FnMut(Stay)) {
+        let speed = self.hosts.take(host, self.queue.demand(id));
+        let handed_over = self.now.max(self.next_start);
+        self.next_start = handed_over + self.dispatcher.start_interval.0;
+        let end = handed_over + self.dispatcher.start_delay.0 + self.seconds[id as usize] / speed;
+        self.claims.start(id, claimed_at);
+        self.endings.push(Reverse(Ending::new(end, id, host)));
+        self.peak = self.peak.max(self.hosts.running());
+        watch(Stay { task: id, host, start: Seconds(self.now), end: Seconds(end) });
     }
 
     fn may_start(&self) -> bool {
         !self.hosts.is_full() && !self.queue.is_empty()
     }
 
-    /// Drops lapsed claims, and says whether unclaimed slots can be had at this instant.
-    fn negotiate(&mut self) -> bool {
+    /// Whether unclaimed slots can be had at this instant.
+    fn is_negotiating(&mut self) -> bool {
         let cycle = self.dispatcher.cycle.0;
         if cycle <= 0.0 {
             return true;
-        }
-        while self.claims.front().is_some_and(|&lapse| lapse < self.now) {
-            self.claims.pop_front();
         }
         if self.next_cycle < self.now && !self.dispatcher.cycle_on_demand {
             self.next_cycle += ((self.now - self.next_cycle) / cycle).ceil() * cycle;

@@ -273,3 +273,41 @@ proptest! {
         prop_assert_eq!(packed.makespan, first_come(&tasks, &Setup::ideal(Slots(2 * nodes))).makespan);
     }
 }
+
+const EVERY_MINUTE: Dispatcher = Dispatcher { cycle: Seconds(60.0), ..Dispatcher::IDEAL };
+
+#[test]
+fn a_limit_starts_one_task_on_each_partitionable_slot_in_a_cycle() {
+    let tasks = workflow(&[1000.0; 10], &[]);
+    let pool = Pool::of(Hosts { slots: None, cores: Some(Cores(8)), ..Hosts::single(4) });
+    let starts = |matches| {
+        let setup =
+            Setup { pool: pool.clone(), dispatcher: Dispatcher { matches, ..EVERY_MINUTE } };
+        let (mut minutes, order) = (Vec::new(), Order::first_come(&tasks));
+        let note = |stay: Stay| minutes.push((stay.start.0 / 60.0) as u32);
+        simulate_watching(&tasks, &seconds_of(&tasks), &order, &setup, note);
+        minutes
+    };
+    assert_eq!(starts(Matches::All), [0; 10]);
+    assert_eq!(starts(Matches::OnePerHost), [0, 0, 0, 0, 1, 1, 1, 1, 2, 2]);
+    assert_eq!(starts(Matches::One), [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+}
+
+#[test]
+fn a_claim_on_part_of_a_slot_passes_only_to_a_task_that_is_no_larger() {
+    let large = Vertex { demand: Demand { memory_mib: 4096, ..Demand::ONE_CORE }, ..TEN_SECONDS };
+    let makespan = |tasks: [Vertex; 2], reuse| {
+        let setup = with(1, Dispatcher { reuse, ..EVERY_MINUTE });
+        first_come(&independent(&tasks, &[]), &setup).makespan.0
+    };
+    assert_eq!(makespan([TEN_SECONDS, large], Reuse::Any), 20.0);
+    assert_eq!(makespan([TEN_SECONDS, large], Reuse::NoLarger), 70.0);
+    assert_eq!(makespan([large, TEN_SECONDS], Reuse::NoLarger), 20.0);
+    assert_eq!(makespan([large, TEN_SECONDS], Reuse::Never), 70.0);
+}
+
+#[test]
+fn an_old_claim_takes_no_further_task() {
+    let setup = with(1, Dispatcher { claim_life: Some(Seconds(15.0)), ..EVERY_MINUTE });
+    assert_eq!(first_come(&workflow(&[10.0; 3], &[]), &setup).makespan, Seconds(70.0));
+}
