@@ -117,7 +117,7 @@ fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured 
         format!("[[class]]\nname = '{mips}'\nnodes = {nodes}\nmips = {mips}\nspeed = {speed:?}\n")
     };
     let speeds: Vec<_> = slots.iter().map(|(count, mips)| format!("{count}x{mips}")).collect();
-    let pool = Pool::builder(version).stock_timers().speeds(&speeds.join(" "));
+    let pool = Pool::builder(version).stock_timers().speeds(&speeds.join(" ")).static_slots();
     let pool = match arm {
         Arm::Off => pool.without_dagfit(),
         Arm::Control => pool.without_dagfit().config("DAGMAN_HOLD_CLAIM_TIME = 0"),

@@ -20,9 +20,9 @@ CONDOR_CONFIG=/dev/null "$dir/bin/dagfit" config htcondor --policy "$dir/dagfit.
 # In cycles of one second the negotiator can go over a concurrency limit.
 printf 'NEGOTIATOR_%s = 2\n' INTERVAL CYCLE_DELAY MIN_INTERVAL >"$dir/config.d/10-timers"
 
-echo "== HTCondor: starting 16 slots on loopback"
+echo "== HTCondor: starting 4 machines of 8 cores on loopback"
 "$here/condor-users.sh"
-SPEEDS=16x3000 "$here/condor-pool.sh" start "$dir" >/dev/null
+SPEEDS=4x3000 "$here/condor-pool.sh" start "$dir" >/dev/null
 # shellcheck source=/dev/null
 . "$dir/env.sh"
 

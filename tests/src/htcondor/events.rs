@@ -33,8 +33,9 @@ impl Events {
             match code {
                 "000" => _ = nodes.entry(cluster).or_insert(node_name(event)),
                 "001" => {
-                    let slot =
-                        after(event, "SlotName: slot", '@').map_or(0, |n| n.parse().unwrap());
+                    // A part of a partitionable slot is named as `slot3_1` is.
+                    let number = |name: &str| name.split('_').next()?.parse().ok();
+                    let slot = after(event, "SlotName: slot", '@').and_then(number).unwrap_or(0);
                     let node = nodes.get(&cluster).copied().flatten().unwrap_or_default().into();
                     let run = Run { node, slot, start: seconds(date, time), end: None };
                     running.insert(job, (position..usize::MAX, run));

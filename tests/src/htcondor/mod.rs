@@ -13,7 +13,7 @@ pub use crate::slurm::wait_for;
 pub use ad::Ad;
 pub use dag::Dag;
 pub use events::{Events, Run};
-pub use pool::{Pool, PoolBuilder};
+pub use pool::{NEGOTIATION_SECONDS, Pool, PoolBuilder};
 pub use user::User;
 
 /// The releases that the test bed unpacks.
@@ -21,7 +21,7 @@ pub use user::User;
 pub enum Version {
     /// 23.9, which is capped with MaxJobs.
     Trixie,
-    /// 25.x, which is capped with a concurrency limit.
+    /// 25.x, which can also be capped with a concurrency limit.
     Sid,
 }
 

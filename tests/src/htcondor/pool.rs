@@ -15,10 +15,10 @@ use crate::artefacts::{built, records_in, repository, stdout_of};
 
 /// The negotiator counts a limit's use from the slots' ads. One that returns before those of its
 /// last matches have arrived goes over the limit, as it can in cycles of one second.
-const NEGOTIATION: &str =
-    "NEGOTIATOR_INTERVAL = 3\nNEGOTIATOR_CYCLE_DELAY = 3\nNEGOTIATOR_MIN_INTERVAL = 3\n";
+pub const NEGOTIATION_SECONDS: u32 = 3;
 
-/// What a pool is started with. By default: the hook, an empty policy, 16 equal slots, short timers.
+/// What a pool is started with. By default: the hook, an empty policy, short timers, and two equal
+/// partitionable slots of 8 cores.
 #[must_use]
 pub struct PoolBuilder {
     version: Version,
@@ -26,6 +26,8 @@ pub struct PoolBuilder {
     files: Vec<(String, String)>,
     config: String,
     speeds: String,
+    cores: u32,
+    partitionable: bool,
     hooked: bool,
     fast: bool,
 }
@@ -53,6 +55,16 @@ impl PoolBuilder {
         Self { speeds: speeds.into(), ..self }
     }
 
+    /// The cores of each slot.
+    pub fn cores(self, cores: u32) -> Self {
+        Self { cores, ..self }
+    }
+
+    /// Static slots of one core.
+    pub fn static_slots(self) -> Self {
+        Self { partitionable: false, ..self.cores(1) }
+    }
+
     pub fn without_dagfit(self) -> Self {
         Self { hooked: false, ..self }
     }
@@ -68,7 +80,9 @@ impl PoolBuilder {
         let mut pool = Pool { folder, version: self.version, keeper: None };
         pool.stage();
         pool.set_policy(&self.policy);
-        pool.write("config.d/05-timers", if self.fast { NEGOTIATION } else { "" });
+        let timers = ["INTERVAL", "CYCLE_DELAY", "MIN_INTERVAL"]
+            .map(|timer| format!("NEGOTIATOR_{timer} = {NEGOTIATION_SECONDS}\n"));
+        pool.write("config.d/05-timers", &if self.fast { timers.concat() } else { String::new() });
         pool.write("config.d/10-site", &self.config);
         self.files.iter().for_each(|(name, text)| pool.write(name, text));
         if self.hooked {
@@ -80,6 +94,8 @@ impl PoolBuilder {
             .process_group(0)
             .env("CONDOR_PREFIX", self.version.prefix())
             .env("SPEEDS", self.speeds)
+            .env("CORES", self.cores.to_string())
+            .env("PARTITIONABLE", self.partitionable.to_string())
             .env("FAST", if self.fast { "1" } else { "0" })
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -108,7 +124,9 @@ impl Pool {
             policy: String::new(),
             files: Vec::new(),
             config: String::new(),
-            speeds: "16x3000".into(),
+            speeds: "2x3000".into(),
+            cores: 8,
+            partitionable: true,
             hooked: true,
             fast: true,
         }
@@ -218,6 +236,14 @@ impl Pool {
     /// For how long slots have been claimed in all, busy or not. `None` while any still is.
     pub fn claimed_seconds(&self) -> Option<u64> {
         super::events::claimed_seconds(&self.read("log/StartLog"))
+    }
+
+    /// The message of each `ERROR in transform` line in the schedd's log.
+    pub fn transform_errors(&self) -> Vec<String> {
+        let message = |line: &str| {
+            Some(line.split_once("ERROR in transform")?.1.split_once(':')?.1.trim().to_owned())
+        };
+        self.read("log/SchedLog").lines().filter_map(message).collect()
     }
 
     /// The folder goes with the pool, so a failed test shows how its logs ended.

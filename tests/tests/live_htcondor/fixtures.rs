@@ -18,7 +18,7 @@ pub const RUNS_UNTIL_RELEASED: &str =
 /// Equal slots, enough for all tests at once. Each test brings its own policy.
 pub fn shared(version: Version) -> &'static Pool {
     static POOLS: [OnceLock<Pool>; 2] = [OnceLock::new(), OnceLock::new()];
-    POOLS[version as usize].get_or_init(|| Pool::builder(version).speeds("40x3000").start())
+    POOLS[version as usize].get_or_init(|| Pool::builder(version).speeds("6x3000").start())
 }
 
 /// Writes `job.sub`, whose jobs run until [`release`] is called, whatever their hint says.

@@ -32,8 +32,10 @@ fn an_edit_of_the_policy_holds_for_the_next_dag_with_no_daemon_told() {
 fn uncap_frees_the_queued_and_the_future_jobs_of_one_dag() {
     on_each_version(|version| {
         let classes = "class = [{ name = 'a', mips = 1000, nodes = 12 }, { name = 'b', mips = 3000, nodes = 4 }]";
-        let pool =
-            Pool::builder(version).speeds("12x1000 4x3000").policy(&format!("{ENFORCE}{classes}"));
+        let pool = Pool::builder(version)
+            .speeds("12x1000 4x3000")
+            .cores(1)
+            .policy(&format!("{ENFORCE}{classes}"));
         let pool = pool.config("DAGMAN_QUEUE_UPDATE_INTERVAL = 1").start();
         let (freed, capped) = (pool.user(), pool.other_user());
         write_job(&freed, "concurrency_limits = own");
@@ -65,7 +67,7 @@ fn uncap_frees_the_queued_and_the_future_jobs_of_one_dag() {
 #[test]
 fn uncap_lifts_maxjobs_where_dagman_takes_it_for_the_sites_ceiling() {
     let pool = Pool::builder(Version::Sid).policy("mode = 'enforce'\nhtcondor.cap = 'maxjobs'");
-    let pool = pool.speeds("5x3000").config("SCHEDULER_UNIVERSE_COOL_DOWN_DURATION = 0").start();
+    let pool = pool.config("SCHEDULER_UNIVERSE_COOL_DOWN_DURATION = 0").start();
     let user = pool.user();
     write_dag(&user, "");
     let dag = user.submit_dag(&["w.dag"]);
@@ -119,7 +121,7 @@ fn problems(pool: &Pool) -> String {
 #[test]
 fn doctor_finds_a_broken_set_up_and_a_stalled_dag() {
     on_each_version(|version| {
-        let pool = Pool::builder(version).speeds("5x3000").policy(ENFORCE).start();
+        let pool = Pool::builder(version).policy(ENFORCE).start();
         assert_eq!(problems(&pool), "");
 
         // Under a limit, a budget too small for any job; under MaxJobs, held jobs that fill it.
@@ -181,7 +183,7 @@ fn a_reconfigure_and_a_restart_of_the_schedd_lose_no_job_and_no_cap() {
 fn a_record_that_cannot_be_written_holds_up_nothing() {
     const MOST_BYTES: u64 = 64 << 20;
     on_each_version(|version| {
-        let pool = Pool::builder(version).speeds("5x3000").policy(ENFORCE).start();
+        let pool = Pool::builder(version).policy(ENFORCE).start();
         let user = pool.user();
         let uid: u32 =
             stdout_of(Command::new("id").args(["-u", user.name()])).trim().parse().unwrap();
@@ -200,5 +202,22 @@ fn a_record_that_cannot_be_written_holds_up_nothing() {
         assert_capped_to_the_end(&user, &dag);
         assert!(dag.dagman_out().contains("dagfit: no audit record was written"));
         assert_eq!(fs::metadata(&audit).unwrap().len(), MOST_BYTES);
+    });
+}
+
+/// Some releases log an error with no message for every transform that they apply.
+#[test]
+fn the_schedd_logs_no_more_against_our_transform_than_against_the_sites_own() {
+    on_each_version(|version| {
+        let pool = Pool::builder(version).config("JOB_TRANSFORM_NAMES = Site");
+        let pool = pool.config("JOB_TRANSFORM_Site = SET Site 1").start();
+        let user = pool.user();
+        write_dag(&user, "hold = true");
+        user.submit_dag(&["w.dag"]);
+        assert!(await_queued(&user, WIDTH).iter().all(|job| job.get("DagfitAudit").is_some()));
+        let lines =
+            |name| pool.read("log/SchedLog").matches(&format!("in transform {name}")).count();
+        assert!(lines("Dagfit") <= lines("Site"), "{}", pool.read("log/SchedLog"));
+        assert!(pool.transform_errors().iter().all(String::is_empty));
     });
 }

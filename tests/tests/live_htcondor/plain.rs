@@ -10,8 +10,7 @@ fn with_ceiling(version: Version) -> &'static Pool {
     static POOLS: [OnceLock<Pool>; 2] = [OnceLock::new(), OnceLock::new()];
     let policy =
         "mode = 'enforce'\nmax_slots = 3\nrule = [{ groups = ['dagfit-ben'], exempt = true }]";
-    POOLS[version as usize]
-        .get_or_init(|| Pool::builder(version).speeds("8x3000").policy(policy).start())
+    POOLS[version as usize].get_or_init(|| Pool::builder(version).policy(policy).start())
 }
 
 /// The first job of a submit file that ends with `rest`.

@@ -11,7 +11,7 @@ const CLASSES: &str = "class = [{ name = 'slow', mips = 1000, nodes = 4 },
 
 /// The site's own rank outranks a job's, so only a floor can keep jobs off the slow slots.
 fn contrary_pool(version: Version) -> Pool {
-    let pool = Pool::builder(version).speeds("4x1000 2x2000 2x4000");
+    let pool = Pool::builder(version).speeds("4x1000 2x2000 2x4000").cores(1);
     pool.config("NEGOTIATOR_PRE_JOB_RANK = -Mips").config("SYSTEM_JOB_MACHINE_ATTRS = Mips").start()
 }
 

@@ -16,7 +16,7 @@ fn a_pool_is_described_alike_live_and_from_saved_output() {
                     .collect::<Vec<_>>()
             )
         };
-        let expected = json!([[3000, 2, 1], [1000, 3, 1]]);
+        let expected = json!([[3000, 2, 8], [1000, 3, 8]]);
         assert_eq!(summary(json_of(pool.dagfit().args(["site", "htcondor"]))), expected);
         for format in ["-long", "-json"] {
             pool.write("saved", &stdout_of(pool.command("condor_status").arg(format)));
@@ -32,7 +32,7 @@ fn urgency_reorders_waiting_jobs_at_submission_and_on_a_refresh() {
     on_each_version(|version| {
         let policy =
             |horizon| format!("mode = 'enforce'\n[urgency]\nband = 100\nhorizon = '{horizon}'");
-        let pool = Pool::builder(version).speeds("1x1000").policy(&policy("1m")).start();
+        let pool = Pool::builder(version).speeds("1x1000").cores(1).policy(&policy("1m")).start();
         let user = pool.user();
         user.write(
             "hold.sh",
