@@ -49,6 +49,7 @@ test-more: setup
 	tests/install-from-git.sh
 	$(CARGO) build --locked --workspace
 	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_slurm -- --ignored
+	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_htcondor -- --ignored --nocapture
 	$(AS_ROOT) tests/testbed/slurm-versions.sh
 
 demo: setup

@@ -7,6 +7,7 @@ mod fixtures;
 mod learning;
 mod operating;
 mod plain;
+mod referee;
 mod routes;
 mod shapes;
 mod speed;
