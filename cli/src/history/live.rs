@@ -87,6 +87,8 @@ fn sacct_command(seconds_back: u64) -> Command {
     let delimiter = format!("<{:016x}>", RandomState::new().hash_one(()));
     let mut command = Command::new("sacct");
     command.args(["--allusers", "--allocations", "--parsable2", "--endtime=now"]);
+    // Otherwise a job that was resized or requeued shows only its last part.
+    command.arg("--duplicates");
     command.arg(format!("--starttime=now-{}minutes", seconds_back.div_ceil(60)));
     command.args([format!("--format={}", sacct::COLUMNS), format!("--delimiter={delimiter}")]);
     command.env("SLURM_TIME_FORMAT", "%s");

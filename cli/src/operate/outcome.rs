@@ -55,7 +55,9 @@ fn join_slurm(records: &[Record], mut jobs: Vec<log::Record>, endings: &mut [Opt
     jobs.retain(|job| job.allocation.is_some());
     jobs.sort_by_key(|job| job.run.parse::<u64>().unwrap_or(u64::MAX));
     for job in &jobs {
-        let Some((owner, waited)) = job.owner.as_deref().zip(job.waited) else { continue };
+        let Some(owner) = job.owner.as_deref() else { continue };
+        // Where the log cannot tell a resized job's wait, its time includes the wait.
+        let waited = job.waited.unwrap_or_default();
         let Some(candidates) = unmatched.get_mut(&(owner, job.workflow.clone())) else { continue };
         let gap = |index: usize| job.ended.since(records[index].time) - job.seconds - waited;
         let found = candidates.iter().position(|&index| gap(index).0.abs() <= CLOCK_SLACK.0);

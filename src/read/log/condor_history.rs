@@ -6,7 +6,8 @@ use super::{Outcome, Parsed, Parser, Record, base_name, nodes_log, time};
 use crate::units::{Bytes, Seconds};
 
 /// The attributes that are read.
-pub const ATTRIBUTES: [&str; 27] = [
+pub const ATTRIBUTES: [&str; 28] = [
+    "ActivationDuration",
     "ActivationExecutionDuration",
     "BytesRecvd",
     "BytesSent",
@@ -137,13 +138,17 @@ impl History {
         }
     }
 
-    /// The time of the last start alone. `RemoteWallClockTime` adds up all of them.
+    /// How long the slot was held for the work that counted: the last start with its transfers,
+    /// and what earlier starts saved in checkpoints. `RemoteWallClockTime` adds lost work too.
     fn seconds(&self, ended: Option<f64>) -> Option<f64> {
         let started_once = self.number("NumJobStarts").is_none_or(|starts| starts == 1.0);
-        self.number("ActivationExecutionDuration")
-            .or(self.number("CommittedTime").filter(|&seconds| seconds > 0.0))
+        let committed = self.number("CommittedTime").filter(|&seconds| seconds > 0.0);
+        let held = (self.number("ActivationDuration").or(committed))
             .or_else(|| Some(ended? - self.number("JobCurrentStartDate")?).filter(|&s| s >= 0.0))
-            .or(self.number("RemoteWallClockTime").filter(|_| started_once))
+            .or(self.number("RemoteWallClockTime").filter(|_| started_once));
+        // The execution leaves out transfers, and begins anew with each checkpoint.
+        let least = self.number("ActivationExecutionDuration");
+        [held, committed.filter(|_| !started_once), least].into_iter().flatten().reduce(f64::max)
     }
 
     fn waited(&self) -> Option<Seconds> {

@@ -3,10 +3,13 @@
 //! Values are not quoted, and users choose two of them: the name and the folder. So each field is
 //! taken from the part of the line that neither can reach.
 
-use super::slurm_job::SlurmJob;
+use super::slurm_job::{Parts, SlurmJob};
 use super::{Parsed, Parser, time};
 
-pub struct Jobcomp;
+#[derive(Default)]
+pub struct Jobcomp {
+    parts: Parts,
+}
 
 pub fn opens(first: &str) -> bool {
     first.starts_with("JobId=") && first.contains(" UserId=")
@@ -54,6 +57,6 @@ impl Parser for Jobcomp {
             node_list: field(times, "NodeList"),
             time_limit: minutes.map(|minutes| f64::from(minutes) * 60.0),
         };
-        job.record()
+        self.parts.add(&job)
     }
 }

@@ -17,6 +17,7 @@ mod slurm_job;
 mod tests;
 mod time;
 pub mod trace;
+mod work_queue;
 
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -115,7 +116,7 @@ fn parser_for(head: &str, name: &str) -> Box<dyn Parser> {
     } else if nodes_log::opens(first) {
         Box::new(nodes_log::NodesLog::new(name))
     } else if jobcomp::opens(first) {
-        Box::new(jobcomp::Jobcomp)
+        Box::new(jobcomp::Jobcomp::default())
     } else if sacct::opens(first) {
         Box::new(sacct::Sacct::default())
     } else if makeflow::opens(first) {

@@ -7,9 +7,13 @@ use crate::units::Bytes;
 
 const SUBMITTED: u32 = 0;
 const EXECUTING: u32 = 1;
+const EVICTED: u32 = 4;
 const TERMINATED: u32 = 5;
 const ABORTED: u32 = 9;
 const HELD: u32 = 12;
+
+/// Events and usage are each rounded to whole seconds.
+const ROUNDING_SECONDS: f64 = 1.0;
 
 /// A cluster and a process.
 type JobId = (u64, u64);
@@ -30,6 +34,8 @@ struct Job {
     submitted: f64,
     starts: u32,
     started: Option<f64>,
+    /// The seconds of earlier starts whose work a checkpoint kept.
+    saved: f64,
     host: Option<String>,
 }
 
@@ -42,7 +48,10 @@ struct Event {
     host: Option<String>,
     succeeded: bool,
     hit_time_limit: bool,
-    seconds: Option<f64>,
+    /// Since the program was last started, which a checkpoint does anew.
+    executed: Option<f64>,
+    /// Since the slot was taken, with all transfers and checkpoints.
+    slot_busy: Option<f64>,
     bytes: Option<f64>,
 }
 
@@ -109,6 +118,13 @@ impl NodesLog {
                     job.starts = job.starts.saturating_add(1);
                 }
             }
+            EVICTED => {
+                if let Some(job) = self.jobs.get_mut(&id) {
+                    let restarted = event.executed.map(|executed| event.time - executed);
+                    let saved = restarted.zip(job.started).map(|(last, first)| last - first);
+                    job.saved += saved.filter(|&saved| saved > ROUNDING_SECONDS).unwrap_or(0.0);
+                }
+            }
             TERMINATED => {
                 let record = self.record(&event, Outcome::of(event.succeeded));
                 self.jobs.remove(&id);
@@ -129,7 +145,8 @@ impl NodesLog {
         }
         let named = self.last_node.as_ref().filter(|(named, _)| *named == cluster);
         let node = named.map_or_else(|| "job".to_owned(), |(_, node)| node.clone());
-        let job = Job { node, submitted: event.time, starts: 0, started: None, host: None };
+        let submitted = event.time;
+        let job = Job { node, submitted, starts: 0, started: None, saved: 0.0, host: None };
         self.jobs.insert(event.job, job);
     }
 
@@ -138,8 +155,9 @@ impl NodesLog {
         let Some(job) = self.jobs.get(&event.job) else { return Ok(None) };
         let Some(started) = job.started else { return Ok(None) };
         // The clock may have been put back meanwhile.
-        let seconds = event.seconds.unwrap_or(event.time - started);
-        let Ok(seconds) = time::whole_duration(seconds) else { return Ok(None) };
+        let held = event.slot_busy.unwrap_or(event.time - started);
+        let held = event.executed.map_or(held, |executed| held.max(executed));
+        let Ok(seconds) = time::whole_duration(job.saved + held) else { return Ok(None) };
         let (cluster, process) = event.job;
         Ok(Some(Record {
             workflow: self.workflow.clone(),
@@ -177,6 +195,7 @@ impl Parser for NodesLog {
 impl Event {
     fn note(&mut self, line: &str) {
         let first_number = |text: &str| time::number("", text.split_whitespace().next()?).ok();
+        let usage = |row: &str| first_number(row.trim_start_matches([' ', ':']));
         if let Some(node) = line.strip_prefix("DAG Node: ") {
             self.node = Some(node.to_owned());
         } else if let Some((_, rest)) = line.split_once("DAGNodeName = \"") {
@@ -188,7 +207,9 @@ impl Event {
         } else if let Some(code) = line.strip_prefix("Code ").and_then(first_number) {
             self.hit_time_limit = is_time_limit(code as u32);
         } else if let Some(rest) = line.strip_prefix("TimeExecute (s)") {
-            self.seconds = first_number(rest.trim_start_matches([' ', ':']));
+            self.executed = usage(rest);
+        } else if let Some(rest) = line.strip_prefix("TimeSlotBusy (s)") {
+            self.slot_busy = usage(rest);
         } else if let Some(bytes) = first_number(line).filter(|_| line.contains("Run Bytes")) {
             *self.bytes.get_or_insert(0.0) += bytes;
         }

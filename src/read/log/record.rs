@@ -29,7 +29,7 @@ pub struct Record {
     /// The executable's base name; empty if the log does not say.
     pub program: String,
     pub outcome: Outcome,
-    /// How long it ran, without queueing, holds or earlier starts.
+    /// How long it held a slot, without queueing, holds or starts whose work was lost.
     pub seconds: Seconds,
     pub ended: UnixTime,
     /// Whether the log gave `ended` in local time without a zone, so that it was read as UTC.

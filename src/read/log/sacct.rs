@@ -1,6 +1,6 @@
 //! What `sacct -P` or `sacct -p` prints, with its header and any choice of columns.
 
-use super::slurm_job::{self, SlurmJob};
+use super::slurm_job::{self, Parts, RESIZING, SlurmJob};
 use super::{Outcome, Parsed, Parser, time};
 use crate::Result;
 use crate::read::{Format, Submission};
@@ -14,6 +14,12 @@ pub const COLUMNS: &str =
 
 #[derive(Default)]
 pub(super) struct Sacct {
+    header: Header,
+    parts: Parts,
+}
+
+#[derive(Default)]
+struct Header {
     delimiter: String,
     /// In lower case. Empty until the header is read.
     columns: Vec<String>,
@@ -39,7 +45,7 @@ pub(super) fn opens(first: &str) -> bool {
     }
 }
 
-impl Sacct {
+impl Header {
     /// Nothing for a header, a blank line, or a step, which repeats part of its job.
     fn row<'a>(&'a mut self, line: &'a str) -> Result<Option<Row<'a>>, String> {
         if line.trim().is_empty() {
@@ -96,30 +102,33 @@ impl<'a> Row<'a> {
                 .ok_or_else(|| "the job has no Elapsed".to_owned()),
         }
     }
+
+    /// The record of the job, if it has ended with this row.
+    fn add_to(&self, parts: &mut Parts) -> Parsed {
+        let state = self.get("state").unwrap_or_default();
+        let is_timed = self.outcome().is_some() || state == RESIZING;
+        parts.add(&SlurmJob {
+            id: self.id(),
+            array: self.id().split_once('_'),
+            user: self.get("user"),
+            name: self.get("jobname").unwrap_or("job"),
+            directory: self.get("workdir").unwrap_or_default(),
+            state,
+            seconds: if is_timed { self.seconds()? } else { 0.0 },
+            eligible: self.date("eligible").or(self.date("submit")),
+            started: self.date("start"),
+            ended: self.date("end"),
+            is_local_time: self.get("end").and_then(time::date).is_some(),
+            nodes: self.get("nnodes").or(self.get("allocnodes")),
+            node_list: self.get("nodelist"),
+            time_limit: self.get("timelimit").and_then(time::slurm_duration),
+        })
+    }
 }
 
 impl Parser for Sacct {
     fn line(&mut self, line: &str) -> Parsed {
-        let Some(row) = self.row(line)?.filter(|row| row.outcome().is_some()) else {
-            return Ok(None);
-        };
-        let job = SlurmJob {
-            id: row.id(),
-            array: row.id().split_once('_'),
-            user: row.get("user"),
-            name: row.get("jobname").unwrap_or("job"),
-            directory: row.get("workdir").unwrap_or_default(),
-            state: row.get("state").unwrap_or_default(),
-            seconds: row.seconds()?,
-            eligible: row.date("eligible").or(row.date("submit")),
-            started: row.date("start"),
-            ended: row.date("end"),
-            is_local_time: row.get("end").and_then(time::date).is_some(),
-            nodes: row.get("nnodes").or(row.get("allocnodes")),
-            node_list: row.get("nodelist"),
-            time_limit: row.get("timelimit").and_then(time::slurm_duration),
-        };
-        job.record()
+        self.header.row(line)?.map_or(Ok(None), |row| row.add_to(&mut self.parts))
     }
 }
 
@@ -129,9 +138,10 @@ pub fn is_listing(source: &Source) -> bool {
 
 /// The listing as independent tasks, one for each job. Only a completed job has a runtime.
 pub fn submission(source: &Source) -> Result<Submission> {
-    let (mut sacct, mut builder) = (Sacct::default(), Builder::new());
+    let (Sacct { mut header, mut parts }, mut builder) = (Sacct::default(), Builder::new());
     for (number, line) in source.lines() {
-        let added = sacct.row(line).and_then(|row| row.map_or(Ok(()), |r| add(&mut builder, &r)));
+        let add = |row: Row| add(&mut builder, &row, &mut parts);
+        let added = header.row(line).and_then(|row| row.map_or(Ok(()), add));
         added.map_err(|cause| source.error(number, cause))?;
     }
     let workflow = builder.build().map_err(|cause| source.error(1, cause))?;
@@ -139,12 +149,11 @@ pub fn submission(source: &Source) -> Result<Submission> {
 }
 
 /// One row stands for all the pending jobs of an array: `70_[4-9%2]`.
-fn add(builder: &mut Builder, row: &Row) -> Result<(), String> {
+fn add(builder: &mut Builder, row: &Row, parts: &mut Parts) -> Result<(), String> {
     let mut vertex = Vertex::TASK;
     vertex.program = builder.program(row.get("jobname").unwrap_or_default());
-    if row.outcome() == Some(Outcome::Completed) {
-        vertex.runtime = Some(time::duration(row.seconds()?)?);
-    }
+    let completed = row.add_to(parts)?.filter(|job| job.outcome == Outcome::Completed);
+    vertex.runtime = completed.map(|job| job.seconds);
     let Some((array, indices)) = row.id().strip_suffix(']').and_then(|id| id.split_once("_["))
     else {
         // A requeued job is listed once for each start.

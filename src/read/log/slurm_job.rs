@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
+use foldhash::HashMap;
+
 use super::{Allocation, Outcome, Parsed, Record, time};
 use crate::units::{Nodes, Seconds};
 
 /// Ends the [`Record::workflow`] of a job array.
 pub const ARRAY_MARK: &str = "[]";
+
+/// The state of the part of a job that ended when it gave nodes back.
+pub const RESIZING: &str = "RESIZING";
 
 #[derive(Default)]
 pub struct SlurmJob<'a> {
@@ -45,16 +50,65 @@ pub fn outcome(state: &str) -> Option<Outcome> {
     }
 }
 
+/// Joins the parts in which Slurm records a job that changed its size while it ran.
+#[derive(Default)]
+pub struct Parts {
+    /// The jobs whose last part is still to come, by id.
+    unfinished: HashMap<String, SoFar>,
+}
+
+/// The parts of a job up to some moment.
+#[derive(Clone, Copy)]
+struct SoFar {
+    seconds: f64,
+    ended: Option<f64>,
+    /// The wait and the size are those of the first part.
+    waited: Option<f64>,
+    nodes: Option<Nodes>,
+}
+
+impl Parts {
+    /// The record of the whole job, if `part` is its last.
+    pub fn add(&mut self, part: &SlurmJob) -> Parsed {
+        let whole = match self.unfinished.remove(part.id) {
+            Some(before) => before.followed_by(part),
+            None => SoFar::first(part),
+        };
+        if part.state == RESIZING {
+            self.unfinished.insert(part.id.to_owned(), whole);
+        }
+        part.record(whole)
+    }
+}
+
+impl SoFar {
+    fn first(part: &SlurmJob) -> Self {
+        let waited = part.started.zip(part.eligible).map(|(started, eligible)| started - eligible);
+        let nodes = part.nodes.and_then(|nodes| nodes.parse().ok()).map(Nodes);
+        let first = Self { seconds: part.seconds, ended: part.ended, waited, nodes };
+        // The jobcomp file gives the moment of the resize as the start too. The wait cannot be
+        // told from the run then, and a run that seems too long is the safer mistake.
+        match part.state == RESIZING && part.started == part.ended {
+            true => Self { seconds: waited.unwrap_or(0.0).max(0.0), waited: None, ..first },
+            false => first,
+        }
+    }
+
+    fn followed_by(self, part: &SlurmJob) -> Self {
+        let between = part.started.zip(self.ended).map_or(0.0, |(started, ended)| started - ended);
+        Self { seconds: self.seconds + between.max(0.0) + part.seconds, ended: part.ended, ..self }
+    }
+}
+
 impl SlurmJob<'_> {
     /// A job of an array is a task. Any other may have held a whole workflow.
-    pub fn record(&self) -> Parsed {
+    fn record(&self, SoFar { seconds, waited, nodes, .. }: SoFar) -> Parsed {
         let Some(outcome) = outcome(self.state) else { return Ok(None) };
-        let waited = self.started.zip(self.eligible).map(|(started, eligible)| started - eligible);
         let job = Record {
             owner: self.user.map(str::to_owned),
             workflow: slurm_workflow(Path::new(self.directory), self.name),
             outcome,
-            seconds: time::whole_duration(self.seconds)?,
+            seconds: time::whole_duration(seconds)?,
             ended: time::unix(self.ended.unwrap_or(0.0)),
             is_local_time: self.is_local_time,
             host: self.node_list.filter(|list| !list.contains([',', '['])).map(str::to_owned),
@@ -76,10 +130,7 @@ impl SlurmJob<'_> {
             None => Record {
                 run: self.id.to_owned(),
                 attempt: attempt(self.id),
-                allocation: Some(Allocation {
-                    nodes: self.nodes.and_then(|nodes| nodes.parse().ok()).map(Nodes),
-                    time_limit: self.time_limit.map(Seconds),
-                }),
+                allocation: Some(Allocation { nodes, time_limit: self.time_limit.map(Seconds) }),
                 ..job
             },
         }))

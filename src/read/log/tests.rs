@@ -38,11 +38,11 @@ fn brief(records: &[Record]) -> Vec<String> {
 }
 
 const DAG_RUN: [&str; 5] = [
-    "bad Failed 1.0",
-    "fit Completed 4.0",
-    "fit[1] Completed 4.0",
+    "bad Failed 2.0",
+    "fit Completed 5.0",
+    "fit[1] Completed 5.0",
     "late TimedOut 8.0",
-    "split Completed 2.0",
+    "split Completed 3.0",
 ];
 
 #[test]
@@ -91,6 +91,87 @@ fn time_before_an_eviction_or_a_hold_is_no_part_of_a_runtime() {
     let ad = "ClusterId = 7\nJobStatus = 4\nOwner = \"u\"\nCmd = \"/bin/a\"\nNumJobStarts = 2\n\
               RemoteWallClockTime = 1780.0\nJobCurrentStartDate = 1000\nCompletionDate = 1040\n";
     assert_eq!(brief(&records("history", ad)), ["a Completed 40.0"]);
+}
+
+/// `load` fetched its input for 8 s and ran for 2. `stages` ran for 21 s and checkpointed every 5,
+/// and so did `evicted`, which lost its slot after 14. `again` failed once, after 4 s.
+#[test]
+fn a_runtime_holds_the_transfers_and_all_that_checkpoints_kept() {
+    let expected = |evicted| {
+        let evicted = format!("evicted Completed {evicted}");
+        ["again Completed 5.0", &evicted, "load Completed 11.0", "stages Completed 22.0"]
+            .map(str::to_owned)
+    };
+    let log = include_str!("samples/held.dag.nodes.log");
+    assert_eq!(brief(&records("held.dag.nodes.log", log)), expected("22.0"));
+    let ads = include_str!("samples/held-history.txt");
+    assert_eq!(brief(&records("history", ads)), expected("21.0"));
+}
+
+#[test]
+fn a_resized_job_is_one_record_with_the_size_and_wait_that_it_began_with() {
+    let summary = |log: &str| {
+        let [job] = &records("log", log)[..] else { panic!("{log}") };
+        (job.seconds.0, job.allocation.unwrap().nodes, job.waited)
+    };
+    let sacct = "JobID|State|ElapsedRaw|Eligible|Start|End|NNodes\n3|RESIZING|8|100|130|138|3\n\
+                 4|RUNNING|0|100|130|Unknown|1\n3|RESIZING|4|138|138|142|2\n\
+                 3|COMPLETED|2|142|142|144|1\n";
+    assert_eq!(summary(sacct), (14.0, Some(Nodes(3)), Some(Seconds(30.0))));
+    let listed = sacct::submission(&Source::from_text("s", sacct)).unwrap().workflow.unwrap();
+    assert_eq!(listed.vertex(0).runtime, Some(Seconds(14.0)));
+    let requeued = sacct.replace("3|RESIZING|4", "3|REQUEUED|4");
+    assert_eq!(summary(&requeued), (2.0, Some(Nodes(1)), Some(Seconds(0.0))));
+
+    let line = |state, start, end, nodes| {
+        format!(
+            "JobId=3 UserId=u(7) Name=j JobState={state} StartTime=2026-01-01T00:00:{start} \
+             EndTime=2026-01-01T00:00:{end} NodeCnt={nodes} WorkDir=/w ReservationName= \
+             EligibleTime=2026-01-01T00:00:10\n"
+        )
+    };
+    let parts = [("RESIZING", 18, 18, 3), ("RESIZING", 22, 22, 2), ("COMPLETED", 22, 24, 1)];
+    let jobcomp = parts.map(|(state, start, end, nodes)| line(state, start, end, nodes)).concat();
+    assert_eq!(summary(&jobcomp), (14.0, Some(Nodes(3)), None));
+}
+
+#[test]
+fn a_makeflow_rule_starts_when_a_worker_gets_it() {
+    let log = |queue: &str| {
+        format!(
+            "# FILE 0 {queue} 1 0\n# STARTED 0\n# FILE 1 a 1 9\n1 0 1 1 0\n# FILE 2 b 1 9\n\
+             2 1 1 2 0\n3000010 0 2 1 0\n7000010 1 2 2 0\n"
+        )
+    };
+    // The worker of task 2 is lost, and another runs it from the start.
+    let transactions = "# time manager_pid MANAGER START|END\n0 9 MANAGER START\n\
+        1000000 9 TASK 1 RUNNING w\n2000000 9 TASK 1 RUNNING w\n3000000 9 TASK 1 DONE\n\
+        3000020 9 TASK 2 RUNNING w\n4000000 9 TASK 2 WAITING default\n5000000 9 TASK 2 RUNNING x\n\
+        7000000 9 TASK 2 DONE\n8000000 8 MANAGER START\n9000000 8 TASK 2 RUNNING w\n";
+    let vine = "vine-run-info/most-recent/vine-logs/transactions";
+    for (named, real) in [("w.mf.wqlog.tr", "w.mf.wqlog.tr"), ("w.mf.vine.log.tr", vine)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, real) = (folder.path().join("w.mf.makeflowlog"), folder.path().join(real));
+        std::fs::write(&path, log(named)).unwrap();
+        let read = || Log::open(&path).unwrap().collect::<Result<Vec<_>>>();
+        assert!(read().unwrap_err().cause().starts_with("its times include the wait in a queue"));
+        std::fs::create_dir_all(real.parent().unwrap()).unwrap();
+        std::fs::write(real, transactions).unwrap();
+        assert_eq!(brief(&read().unwrap()), ["a Completed 2.0", "b Completed 2.0"]);
+    }
+}
+
+#[test]
+fn makeflow_rules_that_waited_in_a_batch_system_give_no_runtimes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("w.mf.makeflowlog");
+    let log =
+        "# FILE 0 w.mf.batchlog 1 0\n# STARTED 0\n# FILE 1 a 1 9\n0 0 1 7 0\n3000000 0 2 7 0\n";
+    std::fs::write(&path, log).unwrap();
+    let read = || Log::open(&path).unwrap().collect::<Result<Vec<_>>>();
+    assert_eq!(brief(&read().unwrap()), ["a Completed 3.0"]);
+    std::fs::write(folder.path().join("slurm.wrapper"), "").unwrap();
+    assert!(read().unwrap_err().cause().starts_with("its times include the wait in a queue"));
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Asking the real batch systems.
 
+use std::process::Command;
+
+use dagfit::read::log::Log;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{Pool, on_each_version};
 use dagfit_tests::slurm::{Cluster, wait_for};
@@ -45,4 +48,70 @@ fn slurm_is_asked_where_it_keeps_its_jobs() {
         desk.snapshot(uid_of(user.home()))?.runs.pop().filter(|run| run.attempts == 2)
     });
     assert_eq!((&*run.kinds[0].pattern, run.failures), ("fit_#", 0));
+}
+
+/// The job gives back two of its three nodes, as disBatch does when its tasks run out.
+#[test]
+fn a_job_that_gave_nodes_back_is_learned_whole() {
+    let cluster = || Cluster::builder().nodes_per_class(1).without_plugins();
+    for (cluster, has_accounting) in [(cluster(), false), (cluster().with_accounting(), true)] {
+        let (desk, cluster) = (Desk::new(), cluster.start());
+        if has_accounting {
+            for change in ["add account physics", "add user games Account=physics"] {
+                stdout_of(cluster.command("sacctmgr").arg("-i").args(change.split(' ')));
+            }
+        }
+        let user = cluster.user_named("games");
+        let shrink = "scontrol update JobId=$SLURM_JOB_ID NodeList=$SLURMD_NODENAME";
+        user.write("job.sh", format!("#!/bin/sh\n#SBATCH -N3\nsleep 5\n{shrink}\nsleep 1\n"));
+        let submit = || user.command("sbatch").arg("job.sh").output().unwrap().status.success();
+        wait_for("slurmctld to learn of the user", || submit().then_some(()));
+        let (seconds, nodes) = wait_for("the job's record", || {
+            let mut learn = cluster.dagfit();
+            stdout_of(learn.args(["learn", "--slurm", "--history"]).arg(desk.path("history")));
+            let store = rusqlite::Connection::open(desk.path("history/store/history.db")).unwrap();
+            let query = "SELECT seconds, nodes FROM allocations";
+            store.query_row(query, [], |row| <(f64, u32)>::try_from(row)).ok()
+        });
+        assert!(seconds >= 6.0 && nodes == 3, "{seconds} s on {nodes} nodes");
+    }
+}
+
+/// The job fetches its input for 3 s, and then runs twice for 2 s with a checkpoint between.
+#[test]
+fn transfers_and_checkpointed_work_are_part_of_a_runtime() {
+    const PLUGIN: &str = r#"#!/bin/sh
+if [ "$1" = -classad ]; then
+    printf 'MultipleFileSupport = true\nPluginType = "FileTransfer"\nSupportedMethods = "slow"\n'
+else
+    sleep 3; : >input
+    echo '[ TransferSuccess = true; TransferUrl = "slow://none/input" ]' >"$4"
+fi
+"#;
+    on_each_version(|version| {
+        let desk = Desk::new();
+        let plugin = desk.path("plugin.sh");
+        stdout_of(Command::new("install").arg(desk.write("plugin", PLUGIN)).arg(&plugin));
+        let pool = (Pool::builder(version).speeds("1x1000").without_dagfit())
+            .config(&format!("FILETRANSFER_PLUGINS = {}", plugin.display()))
+            .config("ENABLE_URL_TRANSFERS = true")
+            .start();
+        let user = pool.user();
+        user.write("stage.sh", "#!/bin/sh\nsleep 2\n[ -e state ] || { : >state; exit 85; }\n");
+        user.write(
+            "t.sub",
+            "executable = stage.sh\ncheckpoint_exit_code = 85\ntransfer_checkpoint_files = state\n\
+             should_transfer_files = yes\ntransfer_input_files = slow://none/input\n\
+             request_disk = 1024\nqueue\n",
+        );
+        user.write("w.dag", "JOB a t.sub\n");
+        user.submit_dag(&["w.dag"]).complete();
+        let learned = wait_for("the node in the history", || {
+            let mut learn = pool.dagfit();
+            stdout_of(learn.args(["learn", "--htcondor", "--history"]).arg(desk.path("history")));
+            Some(desk.snapshot(uid_of(user.home()))?.runs.pop()?.kinds[0].seconds[0].into())
+        });
+        let logged = Log::open(&user.path("w.dag.nodes.log")).unwrap().next().unwrap().unwrap();
+        assert!(logged.seconds.0.min(learned) >= 7.0, "{} and {learned}", logged.seconds);
+    });
 }

@@ -2,6 +2,7 @@
 
 use dagfit::decide::Cause;
 use dagfit::estimate::RuntimeSource;
+use dagfit::read::log::Log;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, User};
 
@@ -62,4 +63,21 @@ fn the_sites_history_serves_too_and_a_damaged_snapshot_only_means_caution() {
     }
     assert_eq!(user.sbatch(&["-H", "job.sh"]).nodes(), 8);
     assert_eq!(with_farm(cluster.user()).sbatch(&["-H", "job.sh"]).nodes(), 3);
+}
+
+/// Makeflow logs all four rules as running at once, although its one worker takes them in turn.
+#[test]
+fn the_wait_for_a_worker_is_no_part_of_a_rules_time() {
+    let user = RUNNING.user();
+    user.write_makeflow_job("-N1 -t30");
+    user.write_bag(&[1.0; 4]);
+    user.sbatch(&["job.sh"]).complete();
+    let log = Log::open(&user.home().join("flow.mf.makeflowlog")).unwrap();
+    let rules: Vec<_> = log.map(Result::unwrap).collect();
+    let ends = || rules.iter().map(|rule| rule.ended.0 as f64);
+    let starts = ends().zip(&rules).map(|(end, rule)| end - rule.seconds.0);
+    let span = ends().fold(0.0, f64::max) - starts.fold(f64::MAX, f64::min);
+    let held: f64 = rules.iter().map(|rule| rule.seconds.0).sum();
+    // Ends are whole seconds.
+    assert!(rules.len() == 4 && (4.0..span + 2.0).contains(&held), "{rules:?}");
 }
