@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::read::log::{Outcome, Record};
+use super::program;
+use crate::read::log::{Outcome, Record, base_name};
 use crate::units::{Bytes, Seconds};
 use crate::wire::snapshot::{KindTimes, Run, task_key};
 use crate::workflow::name_pattern;
@@ -108,11 +109,14 @@ impl Digest {
             None if failed => Ending::Failed,
             None => Ending::Completed,
         };
-        let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (key, Attempt { kind, seconds, outcome, .. }) in self.latest {
-            by_kind.entry(kind).or_default().push((seconds, key, outcome));
+        let mut by_kind = BTreeMap::new();
+        for (key, Attempt { kind: (program, pattern), seconds, outcome, .. }) in self.latest {
+            let kind = by_kind.entry((base_name(&program).to_owned(), pattern));
+            let (shared, attempts) = kind.or_insert_with(|| (program.clone(), Vec::new()));
+            program::share(shared, &program);
+            attempts.push((seconds, key, outcome));
         }
-        let kinds = by_kind.into_iter().filter_map(|((program, pattern), attempts)| {
+        let kinds = by_kind.into_iter().filter_map(|((_, pattern), (program, attempts))| {
             let (seconds, keys) = usable(attempts);
             let tasks = (seconds.len() as u64) << self.halvings.min(32);
             (tasks > 0).then_some(KindTimes { program, pattern, tasks, seconds, keys })

@@ -3,9 +3,11 @@
 //! Tasks without a hint are grouped by kind. A group looks for its own kind in past runs, then among
 //! the tasks that have hints, and failing both settles for other kinds of the same program.
 
+use std::path::PathBuf;
+
 use foldhash::HashMap;
 
-use super::spread;
+use super::{program, spread};
 use crate::read::log::base_name;
 use crate::wire::snapshot::{KindTimes, Run, task_key};
 use crate::workflow::{VertexId, Workflow, name_pattern};
@@ -18,11 +20,14 @@ pub struct Past<'a> {
     pub run: &'a Run,
     pub source: RuntimeSource,
     pub is_same_workflow: bool,
+    /// Where today's workflow finds its programs.
+    pub folders_today: &'a [PathBuf],
 }
 
 /// Tasks that are expected to take similar times.
 #[derive(Debug)]
 pub struct Group {
+    /// As the workflow spells it, or its base name if the tasks differ in that.
     program: String,
     pattern: String,
     pub tasks: Vec<VertexId>,
@@ -57,10 +62,11 @@ pub fn groups<'a>(
     let mut numbers = HashMap::default();
     for id in tasks {
         let kind = (base_name(workflow.program(id)), name_pattern(name(id)));
-        let number = *numbers.entry(kind).or_insert_with_key(|(program, pattern)| {
-            groups.push(Group::new(program, pattern));
+        let number = *numbers.entry(kind).or_insert_with_key(|(_, pattern)| {
+            groups.push(Group::new(workflow.program(id), pattern));
             groups.len() - 1
         });
+        program::share(&mut groups[number].program, workflow.program(id));
         groups[number].tasks.push(id);
         groups[number].keys.push(task_key(name(id)));
     }
@@ -115,7 +121,7 @@ impl<'a> Index<'a> {
         let mut index = Self { groups, by_pattern, by_kind, by_key, tasks: 0 };
         for (number, group) in groups.iter().enumerate().filter(|(_, group)| group.is_unseen()) {
             index.by_pattern.entry(&group.pattern).or_default().push(number);
-            index.by_kind.insert((&group.program, &group.pattern), number);
+            index.by_kind.insert((base_name(&group.program), &group.pattern), number);
             index
                 .by_key
                 .extend(group.keys.iter().enumerate().map(|(at, &key)| (key, (number, at))));
@@ -125,23 +131,25 @@ impl<'a> Index<'a> {
     }
 
     /// The groups that a past kind may be. Not every log or file names the program.
-    fn candidates(&self, kind: &KindTimes) -> Vec<usize> {
-        if kind.program.is_empty() {
-            return self.by_pattern.get(&*kind.pattern).cloned().unwrap_or_default();
-        }
+    fn candidates(&self, kind: &KindTimes, past: &Past) -> Vec<usize> {
         let running = |program| self.by_kind.get(&(program, &*kind.pattern)).copied();
-        running(&kind.program).or_else(|| running("")).into_iter().collect()
+        let mut groups = match base_name(&kind.program) {
+            "" => self.by_pattern.get(&*kind.pattern).cloned().unwrap_or_default(),
+            program => running(program).or_else(|| running("")).into_iter().collect(),
+        };
+        groups.retain(|&group| program::is_same(&self.groups[group].program, &kind.program, past));
+        groups
     }
 
     fn sightings(&self, number: usize, past: &Past) -> HashMap<usize, Sighting> {
         let mut parts: HashMap<usize, Vec<KindTimes>> = HashMap::default();
         let (mut matched, mut all, mut is_confirmed) = (0.0, 0.0, past.is_same_workflow);
         for kind in &past.run.kinds {
-            let candidates = self.candidates(kind);
+            let candidates = self.candidates(kind, past);
             all += kind.tasks as f64;
             let Some(&first) = candidates.first() else { continue };
             matched += kind.tasks as f64;
-            is_confirmed |= !kind.program.is_empty() && kind.program == self.groups[first].program;
+            is_confirmed |= !kind.program.is_empty() && !self.groups[first].program.is_empty();
             for (group, part) in self.split(kind, &candidates) {
                 parts.entry(group).or_default().push(part);
             }
@@ -192,10 +200,11 @@ fn pool_unseen(groups: Vec<Group>) -> Vec<Group> {
     let (unseen, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(Group::is_unseen);
     let mut numbers = HashMap::default();
     for group in unseen {
-        let number = *numbers.entry(group.program).or_insert_with_key(|program| {
-            groups.push(Group { is_borrowed: true, ..Group::new(program, "") });
+        let number = *numbers.entry(base_name(&group.program).to_owned()).or_insert_with(|| {
+            groups.push(Group { is_borrowed: true, ..Group::new(&group.program, "") });
             groups.len() - 1
         });
+        program::share(&mut groups[number].program, &group.program);
         groups[number].tasks.extend(group.tasks);
     }
     groups
@@ -203,11 +212,15 @@ fn pool_unseen(groups: Vec<Group>) -> Vec<Group> {
 
 fn find_programs<'a>(groups: &mut [Group], past: impl Iterator<Item = (usize, &'a Past<'a>)>) {
     let unseen = groups.iter_mut().filter(|group| group.is_unseen() && !group.program.is_empty());
-    let mut unseen: HashMap<String, &mut Group> = unseen.map(|g| (g.program.clone(), g)).collect();
+    let mut unseen: HashMap<String, &mut Group> =
+        unseen.map(|g| (base_name(&g.program).to_owned(), g)).collect();
     for (number, past) in past {
         let mut by_program: HashMap<&str, Vec<&KindTimes>> = HashMap::default();
         for kind in &past.run.kinds {
-            by_program.entry(&kind.program).or_default().push(kind);
+            let name = base_name(&kind.program);
+            if unseen.get(name).is_some_and(|g| program::is_same(&g.program, &kind.program, past)) {
+                by_program.entry(name).or_default().push(kind);
+            }
         }
         for (program, kinds) in by_program {
             if let Some(group) = unseen.get_mut(program) {

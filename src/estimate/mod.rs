@@ -10,6 +10,7 @@ mod earlier;
 mod evidence;
 mod matching;
 mod model;
+mod program;
 mod scenarios;
 mod sources;
 mod speed;
@@ -166,12 +167,14 @@ fn run_of_hints<'a>(
 fn past_runs<'a>(sources: &'a Sources, hinted: Option<&'a Run>) -> Vec<Past<'a>> {
     let learned = &sources.snapshot.runs;
     let is_new = |run: &&Run| learned.iter().all(|known| known.fingerprint != run.fingerprint);
-    let own = |source| move |run| Past { run, source, is_same_workflow: true };
+    let folders_today = &sources.folders[..];
+    let own = |source| move |run| Past { run, source, is_same_workflow: true, folders_today };
     let earlier = sources.earlier.runs.iter().map(|summary| &summary.run).filter(is_new);
     let learned = learned.iter().map(|run| Past {
         run,
         source: RuntimeSource::History,
         is_same_workflow: sources.names.contains(&run.workflow),
+        folders_today,
     });
     // A job name with a line break can forge an array in another user's name in Slurm's jobcomp
     // file. Arrays are never shrunk, so their times serve for nothing but the array itself.

@@ -34,6 +34,8 @@ pub struct Sources {
     pub earlier: Earlier,
     /// What logs may call this workflow.
     pub names: Vec<String>,
+    /// Where it finds a program that it names without a full path.
+    pub folders: Vec<PathBuf>,
     /// Whether logs know a task `SUB/NODE` as `NODE`, as they do a node of a sub-DAG.
     pub has_nested_names: bool,
     pub half_life: Seconds,
@@ -49,6 +51,7 @@ impl Default for Sources {
             snapshot: Snapshot::default(),
             earlier: Earlier::default(),
             names: Vec::new(),
+            folders: Vec::new(),
             has_nested_names: false,
             half_life: History::default().half_life,
             warnings: Vec::new(),
@@ -89,6 +92,7 @@ impl Sources {
         }
         if sources.snapshot != Snapshot::default() {
             sources.names = names(submission, &sources.earlier);
+            sources.folders = folders(submission);
         }
         Ok(sources)
     }
@@ -100,6 +104,15 @@ fn snapshot(directory: &Path, uid: u32, workflow: &Path) -> Result<Option<Snapsh
         (None, Ok(file)) if uid == 0 => Snapshot::open(directory, file.uid()),
         (own, _) => Ok(own),
     }
+}
+
+fn folders(submission: &Submission) -> Vec<PathBuf> {
+    let own = Path::new(&log::workflow_name(&submission.path)).parent().map(Path::to_owned);
+    let jobs = match &submission.target {
+        Target::Slurm { request, .. } => request.directory.as_ref(),
+        _ => None,
+    };
+    own.into_iter().chain(jobs.and_then(|folder| folder.canonicalize().ok())).collect()
 }
 
 fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {

@@ -135,6 +135,49 @@ fn a_name_alone_does_not_make_another_workflow_evidence() {
 }
 
 #[test]
+fn another_workflow_is_evidence_only_if_it_ran_the_same_file() {
+    let counts = |workflow_then: &str, then, today, name| {
+        let past = history([run(workflow_then, 1, &kind("job", then, &[5.0; 4]))]);
+        let (names, folders) = (vec!["/two/w.dag".into()], vec!["/two".into()]);
+        let today = workflow(&kind(name, today, &[0.0; 4]), 0);
+        runtimes(&today, &Sources { names, folders, ..past }).runtimes.source
+            != RuntimeSource::Shape
+    };
+    for (workflow, then, today, is_evidence) in [
+        ("/one/w.dag", "/one/run.sh", "/two/run.sh", false),
+        ("/one/w.dag", "/one/run.sh", "run.sh", false),
+        ("/one/job.log", "run.sh", "run.sh", false),
+        ("/one/w.dag", "", "run.sh", false),
+        ("/one/w.dag", "/usr/bin/env", "/usr/bin/env", false),
+        ("/two/v.dag", "/opt/python3", "/opt/python3", false),
+        ("/two/v.dag", "/two/a/run.sh", "b/run.sh", false),
+        ("/two/w.dag", "/one/run.sh", "/two/run.sh", false),
+        ("/one/w.dag", "/apps/fit", "/apps/fit", true),
+        ("/one/w.dag", "/one/../bin/fit", "../bin/fit", true),
+        ("/one/w.dag", "run.sh", "/one/run.sh", true),
+        ("/two/job.log", "run.sh", "./run.sh", true),
+        ("/two/w.dag", "/usr/bin/env", "/usr/bin/env", true),
+        ("/two/w.dag", "/two/node/run.sh", "run.sh", true),
+        ("a-trace", "fit", "/apps/fit", true),
+    ] {
+        for name in ["job", "renamed"] {
+            assert_eq!(
+                counts(workflow, then, today, name),
+                is_evidence,
+                "{workflow} {then} {today}"
+            );
+        }
+    }
+}
+
+#[test]
+fn copies_of_a_program_in_each_nodes_folder_are_one_kind() {
+    let tasks = [kind("fit", "/w/a/run.sh", &[1.0]), vec![("fit_1".into(), "/w/b/run.sh", 2.0)]];
+    let kinds = run("/w/w.dag", 1, &tasks.concat()).run.kinds;
+    assert_eq!((kinds.len(), &*kinds[0].program, kinds[0].tasks), (1, "run.sh", 2));
+}
+
+#[test]
 fn the_jobs_of_an_array_are_evidence_for_that_array_only() {
     let tasks = kind("fit", "fit", &[5.0; 4]);
     assert_eq!(learned(&tasks, [run("w[]", 1, &tasks)]).source, RuntimeSource::Shape);

@@ -6,6 +6,7 @@ use dagfit::Planner;
 use dagfit::estimate::{self, Estimate, RuntimeSource, Runtimes, Sources};
 use dagfit::policy::Predictor;
 use dagfit::read::Submission;
+use dagfit::read::log::base_name;
 use dagfit::schedule::dispatch::{Order, Setup, simulate};
 use dagfit::units::{Seconds, Slots};
 use dagfit::workflow::{Levels, Workflow, name_pattern};
@@ -113,7 +114,7 @@ impl<'a> Case<'a> {
         let mut sums: HashMap<_, (f64, f64)> = HashMap::new();
         for kind in self.sources.snapshot.runs.iter().flat_map(|run| &run.kinds) {
             let total: f64 = kind.seconds.iter().copied().map(f64::from).sum();
-            let (program, tasks) = (Some(&*kind.program), kind.tasks as f64);
+            let (program, tasks) = (Some(base_name(&kind.program)), kind.tasks as f64);
             for key in [(program, Some(&*kind.pattern)), (program, None), (None, None)] {
                 let sum = sums.entry(key).or_default();
                 *sum = (sum.0 + tasks * total / kind.seconds.len() as f64, sum.1 + tasks);
@@ -122,7 +123,7 @@ impl<'a> Case<'a> {
         let mut expected = vec![0.0; self.workflow.vertices().len()];
         for id in self.workflow.tasks() {
             let (program, pattern) =
-                (self.workflow.program(id), name_pattern(self.workflow.name(id)));
+                (base_name(self.workflow.program(id)), name_pattern(self.workflow.name(id)));
             let keys = [(Some(program), Some(&*pattern)), (Some(program), None), (None, None)];
             let (seconds, tasks) = keys.iter().find_map(|key| sums.get(key).copied())?;
             expected[id as usize] = seconds / tasks;

@@ -7,6 +7,8 @@ mod execution;
 mod method;
 mod report;
 
+use std::path::Path;
+
 use dagfit::Planner;
 use dagfit::estimate::{Compiler, Sources};
 use dagfit::units::{Seconds, Slots};
@@ -90,6 +92,10 @@ fn sources<'a>(
         ignore_hints: true,
         snapshot: compiler.finish(),
         names: vec![run.summary.run.workflow.clone()],
+        folders: (Path::new(&run.summary.run.workflow).parent().into_iter())
+            .filter(|folder| folder.is_absolute())
+            .map(Path::to_owned)
+            .collect(),
         half_life: planner.policy.keys().history.half_life,
         ..Sources::default()
     }

@@ -111,7 +111,7 @@ impl History {
             run: run.to_string(),
             task: nodes_log::task_name(node.as_deref().unwrap_or(base_name(&command)), process),
             attempt: nodes_log::attempt(cluster, process, outcome),
-            program: base_name(&command).to_owned(),
+            program: command,
             outcome,
             seconds: time::whole_duration(seconds)?,
             ended: time::unix(ended.unwrap_or(0.0)),

@@ -26,7 +26,7 @@ pub struct Record {
     pub task: String,
     /// Tells the attempts at one task apart, in all runs and in whichever log tells of them.
     pub attempt: String,
-    /// The executable's base name; empty if the log does not say.
+    /// The executable's path or base name, whichever the log gives; empty if it gives neither.
     pub program: String,
     pub outcome: Outcome,
     /// How long it held a slot, without queueing, holds or starts whose work was lost.

@@ -75,7 +75,7 @@ fn a_job_ad_gives_the_owner_the_program_the_speed_and_the_parents() {
     let records = records("history", HISTORY_FILE);
     assert_eq!(brief(&records), DAG_RUN);
     let fit = records.iter().find(|record| record.task == "fit[1]").unwrap();
-    assert_eq!((fit.owner.as_deref(), &*fit.program), (Some("nobody"), "step.sh"));
+    assert_eq!((fit.owner.as_deref(), &*fit.program), (Some("nobody"), "/home/user/fit/step.sh"));
     assert_eq!((fit.mips, fit.parents.clone()), (Some(2000.0), Some(vec!["split".to_owned()])));
 }
 

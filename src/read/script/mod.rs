@@ -22,6 +22,7 @@ use super::{Format, Obstacle, ObstacleKind, Submission};
 use crate::source::Source;
 use crate::{Error, Result};
 use program::base_name;
+pub(crate) use program::is_interpreter;
 pub use program::{program_of, task_name};
 use sbatch::Job;
 pub use sbatch::{Invocation, Script};

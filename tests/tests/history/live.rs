@@ -29,7 +29,10 @@ fn htcondor_is_asked_for_the_nodes_that_have_ended() {
             ask(&["learn", "--htcondor"]);
             desk.snapshot(uid_of(user.home()))?.runs.pop().filter(|run| run.attempts == 2)
         });
-        assert_eq!((&*run.kinds[0].program, run.workflow.as_ref()), ("true", &*user.path("w.dag")));
+        assert_eq!(
+            (&*run.kinds[0].program, run.workflow.as_ref()),
+            ("/bin/true", &*user.path("w.dag"))
+        );
         assert!(ask(&["learn", "--htcondor"]).starts_with("records: 2, new: 0"));
         assert!(ask(&["replay"]).starts_with("Runs replayed: 1"));
     });
