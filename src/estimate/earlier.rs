@@ -3,6 +3,7 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use super::digest::{Digest, Summary};
 use super::speed::Speeds;
@@ -19,31 +20,47 @@ const MAX_LOG_BYTES: u64 = 256 << 20;
 /// Slurm's notice is followed only by what the dying job still prints.
 const TAIL_BYTES: u64 = 64 << 10;
 
+/// A runner may write to its log for this long after the notice. Slurm's `KillWait` is 30 s.
+const DYING: Duration = Duration::from_secs(300);
+
+/// A file, and when it was last written.
+type Dated = (SystemTime, PathBuf);
+
 /// What the logs beside a workflow tell.
 #[derive(Clone, Debug, Default)]
 pub struct Earlier {
     /// Newest first.
     pub runs: Vec<Summary>,
-    /// The output of a job that was stopped at its time limit, if the workflow has not run since.
+    /// The error file of a job that was stopped at its time limit, if the workflow has not run since.
     pub cut_short: Option<PathBuf>,
 }
 
 impl Earlier {
     /// A log that cannot be read tells nothing, and is no fault: a killed run leaves such logs.
     pub fn read(submission: &Submission, uid: u32, speeds: impl FnOnce() -> Speeds) -> Self {
-        let logs = logs(submission, uid);
+        let author = submission.path.metadata().map_or(uid, |metadata| metadata.uid());
+        let logs = newest_first(logs(submission), [uid, author]);
         let speeds = &if logs.is_empty() { Speeds::default() } else { speeds() };
-        let runs: Vec<_> = logs.iter().map(|path| summarise(path, speeds)).collect();
-        // A runner's own log shows no trace of being killed, and outputs named by job id may be
-        // other jobs'. So any output since the last log counts, or without a log the last output.
-        let recent = runs.iter().position(Option::is_some).unwrap_or(0);
-        let cut_short = logs.into_iter().take(recent + 1).find(|path| tells_of_time_limit(path));
-        Self { runs: runs.into_iter().flatten().collect(), cut_short }
+        let runs = logs.iter().filter_map(|(date, path)| Some((*date, summarise(path, speeds)?)));
+        let (dates, runs): (Vec<_>, _) = runs.unzip();
+        let error_files = newest_first(submission.error_files.clone(), [uid, author]);
+        Self { runs, cut_short: cut_short(error_files, dates.first().copied()) }
     }
 }
 
-/// The logs that exist, newest first. In a shared folder, those of other users are passed over.
-fn logs(submission: &Submission, uid: u32) -> Vec<PathBuf> {
+/// A runner's own log shows no trace of being killed, and files named by job id may be other
+/// jobs'. So the last error file counts, unless a later run was `logged`, and any since that log.
+fn cut_short(error_files: Vec<Dated>, logged: Option<SystemTime>) -> Option<PathBuf> {
+    let counts = |rank: usize, written: SystemTime| match logged {
+        Some(logged) if rank == 0 => !logged.duration_since(written).is_ok_and(|gap| gap > DYING),
+        Some(logged) => written >= logged,
+        None => rank == 0,
+    };
+    let recent = error_files.into_iter().enumerate().filter(|(rank, file)| counts(*rank, file.0));
+    recent.map(|(_, (_, path))| path).find(|path| tells_of_time_limit(path))
+}
+
+fn logs(submission: &Submission) -> Vec<PathBuf> {
     let beside = |suffix: &str| {
         let mut path = submission.path.clone().into_os_string();
         path.push(suffix);
@@ -61,17 +78,22 @@ fn logs(submission: &Submission, uid: u32) -> Vec<PathBuf> {
         }
         _ => {}
     }
-    let author = submission.path.metadata().map_or(uid, |metadata| metadata.uid());
+    paths
+}
+
+/// The files that exist. In a shared folder, those of other users than `owners` are passed over.
+fn newest_first(paths: Vec<PathBuf>, owners: [u32; 2]) -> Vec<Dated> {
     let mut dated: Vec<_> = (paths.into_iter())
         .filter_map(|path| {
             let path = path.canonicalize().ok()?;
             let metadata = path.metadata().ok()?;
-            [uid, author].contains(&metadata.uid()).then_some((metadata.modified().ok()?, path))
+            owners.contains(&metadata.uid()).then_some((metadata.modified().ok()?, path))
         })
         .collect();
     dated.sort_by(|a, b| b.cmp(a));
     dated.dedup();
-    dated.into_iter().take(MAX_LOGS).map(|(_, path)| path).collect()
+    dated.truncate(MAX_LOGS);
+    dated
 }
 
 fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {

@@ -61,6 +61,8 @@ pub struct Submission {
     pub target: Target,
     /// Where a batch script has its runner log each task. They may be left from an earlier run.
     pub logs: Vec<PathBuf>,
+    /// The standard error of a batch script's earlier jobs, where Slurm tells why it stopped one.
+    pub error_files: Vec<PathBuf>,
     pub warnings: Vec<Error>,
 }
 
@@ -86,6 +88,7 @@ impl Submission {
             directives: Directives::default(),
             target: Target::Any,
             logs: Vec::new(),
+            error_files: Vec::new(),
             warnings: Vec::new(),
         }
     }

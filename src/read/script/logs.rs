@@ -19,17 +19,18 @@ pub fn newest(pattern: &str) -> Vec<PathBuf> {
     dated.into_iter().rev().take(KEPT).map(|(_, path)| path).collect()
 }
 
-/// The job's own output from earlier runs, where some runners print each task's time.
-pub fn outputs(job: &Job) -> Vec<PathBuf> {
+/// The files that earlier jobs wrote to `template`, a name with Slurm's `%` fields.
+pub fn outputs(job: &Job, template: &str) -> Vec<PathBuf> {
     const MAX_FIELDS: usize = 4;
     let escaped = glob::Pattern::escape;
     let name = job.request.job_name.clone().unwrap_or_else(|| job.script_name());
-    let mut parts = job.output().split('%');
+    let mut parts = template.split('%');
     let mut pattern = escaped(parts.next().unwrap_or_default());
     for part in parts.by_ref().take(MAX_FIELDS) {
         let mut letters = part.trim_start_matches(|letter: char| letter.is_ascii_digit()).chars();
         match letters.next() {
             Some('x') => pattern += &escaped(&name),
+            Some('j' | 'A') => pattern += "[0-9]*",
             _ if pattern.ends_with('*') => {}
             _ => pattern.push('*'),
         }

@@ -30,7 +30,9 @@ pub fn judge(job: Job, directives: Directives) -> Result<Submission> {
     };
     found.object(pinned);
     if found.farm.is_some() {
-        found.submission.logs.extend(logs::outputs(&job));
+        // Some runners print each task's time.
+        found.submission.logs.extend(logs::outputs(&job, job.output()));
+        found.submission.error_files = logs::outputs(&job, job.error());
     }
     found.submission.warnings.extend(job.warnings.into_iter().chain(pasted_space(job.source)));
     found.submission.directives = Directives {

@@ -158,3 +158,30 @@ fn a_farm_that_hit_its_time_limit_is_left_until_it_has_run_again() {
     job(10, "COMPLETED");
     assert_eq!(plan(), "earlier-run slowdown");
 }
+
+#[test]
+fn slurms_notice_of_a_time_limit_is_found_wherever_the_job_sends_its_errors() {
+    const NOTICE: &str = "*** JOB 7 ON n1 CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***\n";
+    for (options, errors, next_errors) in [
+        ("-o farm.out -e farm.err", "farm.err", "farm.err"),
+        ("-J fit --error=%x-%j.err", "fit-7.err", "fit-8.err"),
+        ("-o farm.%j", "farm.7", "farm.8"),
+    ] {
+        let desk = Desk::new();
+        let farm = "parallel --joblog job.log -j $SLURM_NTASKS srun --exact -N1 -n1 fit ::: 1 2";
+        let script = desk.write("farm.sh", format!("#!/bin/bash\n#SBATCH -n4 {options}\n{farm}\n"));
+        let write_at = |name, text: &str, second| {
+            let file = std::fs::File::open(desk.write(name, text)).unwrap();
+            file.set_modified(UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+        };
+        let is_left = || desk.plan(&script)["cause"] == "timed-out";
+        write_at(errors, NOTICE, 1000);
+        write_at("farm.out", "the last words of the dying job\n", 1001);
+        assert!(is_left(), "{options}");
+        write_at("job.log", &joblog(900, 2), 1002);
+        assert!(is_left(), "{options}: the runner logs its killed tasks after the notice");
+        write_at(next_errors, "", 1010);
+        write_at("job.log", &joblog(1010, 2), 1030);
+        assert!(!is_left(), "{options}");
+    }
+}

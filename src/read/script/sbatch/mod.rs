@@ -47,11 +47,12 @@ const OPTIONS: &str = slurm_options!(
 );
 
 /// `SBATCH_*` variables, and the options that they stand for.
-const VARIABLES: [(&str, &str); 18] = [
+const VARIABLES: [(&str, &str); 19] = [
     ("ACCOUNT", "account"),
     ("ARRAY_INX", "array"),
     ("CONSTRAINT", "constraint"),
     ("DISTRIBUTION", "distribution"),
+    ("ERROR", "error"),
     ("EXCLUSIVE", "exclusive"),
     ("EXPORT", "export"),
     ("GPUS", "gpus"),
@@ -212,6 +213,11 @@ impl<'a> Job<'a> {
     /// The name of the job's output file, with Slurm's `%` fields.
     pub fn output(&self) -> &str {
         self.options.value("output").unwrap_or("slurm-%j.out")
+    }
+
+    /// The same for its standard error.
+    pub fn error(&self) -> &str {
+        self.options.value("error").unwrap_or(self.output())
     }
 
     /// The variables that the script starts with.
