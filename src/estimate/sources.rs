@@ -70,10 +70,16 @@ impl Sources {
             ..Self::default()
         };
         let Some(workflow) = &submission.workflow else { return Ok(sources) };
-        let beside = || table::beside(&submission.path).filter(|_| !lookup.ignore_hints);
-        if let Some(path) = lookup.table.clone().or_else(beside) {
+        let tables = match &lookup.table {
+            Some(named) => vec![named.clone()],
+            None if lookup.ignore_hints => Vec::new(),
+            None => table::beside([&submission.path].into_iter().chain(&submission.script)),
+        };
+        if let Some((path, others)) = tables.split_first() {
             let table = table::read(&Source::open(path)?, workflow)?;
             (sources.table, sources.warnings) = (table.runtimes, table.warnings);
+            let unread = |other| Error::in_file(other, format!("not read: {} is", path.display()));
+            sources.warnings.extend(others.iter().map(unread));
         }
         let uid = nix::unistd::geteuid().as_raw();
         let directory = lookup.history.clone().unwrap_or_else(|| policy.resolve(&keys.directory));

@@ -48,6 +48,8 @@ pub struct Submission {
     /// The file that holds the tasks: for a batch script, the one that its runner reads.
     /// A runtime table and the logs of an earlier run are looked for beside it.
     pub path: PathBuf,
+    /// The batch script, if that is what was read. A runtime table may lie beside it too.
+    pub script: Option<PathBuf>,
     pub format: Format,
     /// The work that is still to run. `None` if it cannot be known yet; `obstacle` says why.
     pub workflow: Option<Workflow>,
@@ -80,6 +82,7 @@ impl Submission {
     fn empty(path: impl Into<PathBuf>, format: Format) -> Self {
         Self {
             path: path.into(),
+            script: None,
             format,
             workflow: None,
             raw: None,

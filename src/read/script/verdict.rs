@@ -29,6 +29,7 @@ pub fn judge(job: Job, directives: Directives) -> Result<Submission> {
         (None, None) => single_job(&job, &directives)?,
     };
     found.object(pinned);
+    found.submission.script = Some(script.to_owned());
     if found.farm.is_some() {
         // Some runners print each task's time.
         found.submission.logs.extend(logs::outputs(&job, job.output()));

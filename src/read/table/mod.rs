@@ -9,7 +9,9 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use foldhash::HashSet;
 
 use crate::source::Source;
 use crate::units::Seconds;
@@ -34,10 +36,12 @@ pub struct Table {
     pub warnings: Vec<Error>,
 }
 
-/// The table of the workflow `w.dag`, if there is one: `w.dag.runtimes.csv` or `w.runtimes.csv`.
-pub fn beside(workflow: &Path) -> Option<PathBuf> {
-    let stems = [workflow, &workflow.with_extension("")];
-    stems.iter().map(|stem| super::with_suffix(stem, SUFFIX)).find(|table| table.exists())
+/// The tables beside `files`, in their order. For `w.dag`: `w.dag.runtimes.csv`, `w.runtimes.csv`.
+pub fn beside<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+    let stems = files.into_iter().flat_map(|file| [file.clone(), file.with_extension("")]);
+    let mut seen = HashSet::default();
+    let is_new = |table: &PathBuf| table.canonicalize().is_ok_and(|real| seen.insert(real));
+    stems.map(|stem| super::with_suffix(&stem, SUFFIX)).filter(is_new).collect()
 }
 
 pub fn read(source: &Source, workflow: &Workflow) -> Result<Table> {

@@ -106,9 +106,9 @@ fn rows_that_match_nothing_are_warned_of_briefly() {
 fn the_table_is_found_with_or_without_the_workflows_extension() {
     let folder = tempfile::tempdir().unwrap();
     let workflow = folder.path().join("w.dag");
-    assert_eq!(beside(&workflow), None);
+    assert_eq!(beside([&workflow]).first(), None);
     for name in ["w.runtimes.csv", "w.dag.runtimes.csv"] {
         std::fs::write(folder.path().join(name), "").unwrap();
-        assert_eq!(beside(&workflow), Some(folder.path().join(name)));
+        assert_eq!(beside([&workflow])[0], folder.path().join(name));
     }
 }

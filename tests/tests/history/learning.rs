@@ -185,3 +185,19 @@ fn slurms_notice_of_a_time_limit_is_found_wherever_the_job_sends_its_errors() {
         assert!(!is_left(), "{options}");
     }
 }
+
+#[test]
+fn a_runtime_table_may_lie_beside_the_script_or_beside_its_list() {
+    let desk = Desk::new();
+    let farm = "parallel -j $SLURM_NTASKS srun --exact -N1 -n1 ./fit :::: list";
+    let script = desk.write("job.sh", format!("#!/bin/bash\n#SBATCH -n4\n{farm}\n"));
+    desk.write("list", "a\nb\n");
+    desk.write("job.runtimes.csv", "fit,70\n");
+    let plan = || json(&[&"plan", &"--ideal", &script]);
+    assert_eq!(plan()["baseline_seconds"], 70.0);
+    desk.write("list.runtimes.csv", "fit,20\n");
+    let plan = plan();
+    assert_eq!(plan["baseline_seconds"], 20.0);
+    let [warning] = &plan["warnings"].as_array().unwrap()[..] else { panic!("{plan}") };
+    assert!(warning.as_str().unwrap().contains("job.runtimes.csv: not read"), "{plan}");
+}
