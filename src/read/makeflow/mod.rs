@@ -11,7 +11,7 @@ mod text;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::source::Source;
 use crate::units::Slots;
@@ -69,6 +69,15 @@ pub fn is_jx(source: &Source) -> bool {
 }
 
 pub fn read(source: &Source, run: &Run) -> Result<Submission> {
+    read_after(source, run, &mut |_| false)
+}
+
+/// The same, where the files that `is_discarded` holds for are removed before Makeflow starts.
+pub(super) fn read_after(
+    source: &Source,
+    run: &Run,
+    is_discarded: &mut dyn FnMut(&Path) -> bool,
+) -> Result<Submission> {
     if is_jx(source) {
         let reason = format!("{} is written in JX, which is not read", source.path().display());
         let obstacle = Obstacle::new(ObstacleKind::NotUnderstood, reason);
@@ -80,7 +89,7 @@ pub fn read(source: &Source, run: &Run) -> Result<Submission> {
         Some(log) => run.directory.join(log),
         None => super::with_suffix(source.path(), ".makeflowlog"),
     };
-    let finished = progress::finished_rules(&rules, &edges, &log, &run.directory)?;
+    let finished = progress::finished_rules(&rules, &edges, &log, &run.directory, is_discarded)?;
     let workflow = build(&rules, &edges, &finished, run.limit()).map_err(|why| match &why {
         BuildError::Cycle(cycle) => source.error(rules.list[cycle[0].0 as usize].line, why),
         _ => Error::in_file(source.path(), why),

@@ -28,12 +28,13 @@ pub fn finished_rules(
     edges: &[(VertexId, VertexId)],
     log: &Path,
     directory: &Path,
+    is_discarded: &mut dyn FnMut(&Path) -> bool,
 ) -> Result<Vec<bool>> {
-    if !log.exists() {
+    if !log.exists() || is_discarded(log) {
         return Ok(vec![false; rules.list.len()]);
     }
     let log = Log::read(&Source::open(log)?, rules)?;
-    let mut stale = log.stale_rules(rules, directory);
+    let mut stale = log.stale_rules(rules, directory, is_discarded);
     let Log { mut started, mut complete, .. } = log;
     while let Some(rule) = stale.pop() {
         if std::mem::take(&mut started[rule as usize]) {
@@ -78,15 +79,21 @@ impl Log {
     }
 
     /// The rules that were cut short, whose output is gone, or whose input has been edited.
-    fn stale_rules(&self, rules: &Rules, directory: &Path) -> Vec<VertexId> {
+    fn stale_rules(
+        &self,
+        rules: &Rules,
+        directory: &Path,
+        is_discarded: &mut dyn FnMut(&Path) -> bool,
+    ) -> Vec<VertexId> {
         let ids = 0..rules.list.len() as VertexId;
         let mut stale: Vec<_> = ids.filter(|&rule| !self.complete[rule as usize]).collect();
         let mut edited = vec![false; rules.files.len()];
         for (file, (&maker, &made_at)) in rules.makers.iter().zip(&self.made_at).enumerate() {
             let (Some(maker), Some(made_at)) = (maker, made_at) else { continue };
-            match directory.join(rules.files.get(file as u32)).metadata() {
-                Ok(found) => edited[file] = !found.is_dir() && found.mtime() > made_at,
-                Err(_) => stale.push(maker),
+            let path = directory.join(rules.files.get(file as u32));
+            match path.metadata().ok().filter(|_| !is_discarded(&path)) {
+                Some(found) => edited[file] = !found.is_dir() && found.mtime() > made_at,
+                None => stale.push(maker),
             }
         }
         let readers = rules.inputs.iter().filter(|(file, _)| edited[*file as usize]);

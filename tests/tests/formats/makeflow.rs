@@ -82,3 +82,30 @@ fn the_tasks_left_are_those_that_makeflow_runs_again() {
         assert_eq!(left, rerun.collect(), "seed {seed}");
     }
 }
+
+#[test]
+fn outputs_that_the_script_removes_first_are_made_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let rules = ["a.out:", "b.out:", "d/c:", "sum: a.out", "kept:"];
+    let rule = |files: &str| format!("{files}\n\ttouch {}\n", files.split(':').next().unwrap());
+    fs::write(folder.path().join("w.mf"), rules.map(rule).concat()).unwrap();
+    fs::create_dir(folder.path().join("d")).unwrap();
+    makeflow(folder.path());
+    for (before, count) in [
+        ("rm -f *.out", 3),
+        ("rm b.out sum", 2),
+        ("rm -r d; mkdir d", 1),
+        ("cd d; mv c ../old; cd ..", 1),
+        ("rm -f *.tmp", 0),
+    ] {
+        let farm = "srun work_queue_worker localhost 9123 &\nmakeflow -T wq w.mf";
+        let script = folder.path().join("job.sh");
+        fs::write(&script, format!("#!/bin/bash\n#SBATCH -N8\n{before}\n{farm}\n")).unwrap();
+        let workflow = read::submission(&script).unwrap().workflow.unwrap();
+        let left: BTreeSet<_> = workflow.tasks().map(|task| workflow.name(task)).collect();
+        stdout_of(Command::new("sh").args(["-c", before]).current_dir(folder.path()));
+        let output = makeflow(folder.path());
+        let rerun = output.lines().filter_map(|line| line.strip_prefix("submitting job: touch "));
+        assert_eq!((left.len(), left), (count, rerun.collect()), "{before}");
+    }
+}

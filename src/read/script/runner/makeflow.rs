@@ -81,16 +81,15 @@ fn tasks(scene: &mut Scene, options: &Options) -> Result<Submission, Halt> {
         Some(name) => scene.resolve(name),
         None => Some(with_suffix(source.path(), ".makeflowlog")),
     };
-    let remembered = log.clone().filter(|log| !scene.discards(log));
     let max_remote = options.value("max-remote").and_then(|limit| limit.parse().ok());
     let run = makeflow::Run {
         directory: scene.resolve("").unwrap_or_default(),
         // Nothing exists below a plain file, so no rule counts as finished.
-        log: remembered.or(Some(source.path().join("no-log"))),
+        log: log.clone().or(Some(source.path().join("no-log"))),
         max_remote: Some(max_remote.filter(|&limit| limit > 0).map_or(DEFAULT_MAX_REMOTE, Slots)),
         environment: scene.shell.variables().known(),
     };
-    let mut submission = makeflow::read(&source, &run)?;
+    let mut submission = makeflow::read_after(&source, &run, &mut |file| scene.discards(file))?;
     submission.logs = log.into_iter().filter(|log| log.is_file()).collect();
     let rigid = || scene.tasks_use_allocation(source.text().lines());
     Ok(Submission { obstacle: submission.obstacle.take().or_else(rigid), ..submission })

@@ -48,6 +48,9 @@ impl Disk {
 
     /// The same, leaving aside the commands whose effects are unknown.
     pub fn named_threat(&self, path: &Path) -> Option<&str> {
+        if self.writes.is_empty() {
+            return None;
+        }
         // A link is replaced under its own name, and written through under its target's.
         let names = [Paths::of(".", &path.to_string_lossy()), Paths::One(in_real_folder(path))];
         let hits = |written: &Paths| names.iter().any(|name| written.covers(name));
