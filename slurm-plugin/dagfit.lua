@@ -20,12 +20,16 @@ local modify = assert(package.loadlib(library, "dagfit_lua_modify"))
 local unpack = table.unpack or unpack
 
 local FIELDS = {
-    "account", "admin_comment", "array_inx", "cpus_per_task", "default_account", "default_qos",
-    "dependency", "exc_nodes", "features", "het_job_offset", "max_nodes", "min_cpus",
-    "min_mem_per_cpu", "min_mem_per_node", "min_nodes", "name", "nice", "ntasks_per_node",
-    "num_tasks", "partition", "prefer", "qos", "req_nodes", "reservation", "script", "shared",
-    "time_limit", "time_min", "tres_per_job", "tres_per_node", "tres_per_socket", "user_id",
-    "work_dir",
+    "account", "admin_comment", "array_inx", "batch_features", "burst_buffer", "cluster_features",
+    "clusters", "contiguous", "core_spec", "cores_per_socket", "cpus_per_task", "cpus_per_tres",
+    "default_account", "default_qos", "dependency", "exc_nodes", "features", "het_job_offset",
+    "licenses", "max_cpus", "max_nodes", "mem_per_tres", "min_cpus", "min_mem_per_cpu",
+    "min_mem_per_node", "min_nodes", "name", "network", "nice", "ntasks_per_core",
+    "ntasks_per_node", "ntasks_per_socket", "ntasks_per_tres", "num_tasks", "overcommit",
+    "partition", "plane_size", "pn_min_cpus", "pn_min_tmp_disk", "prefer", "qos", "req_nodes",
+    "req_switch", "reservation", "script", "shared", "sockets_per_node", "threads_per_core",
+    "time_limit", "time_min", "tres_per_job", "tres_per_node", "tres_per_socket", "tres_per_task",
+    "user_id", "work_dir",
 }
 
 local function text(value)

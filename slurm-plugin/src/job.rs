@@ -35,6 +35,7 @@ pub struct Job<'a> {
     pub cpus_per_task: Option<u32>,
     pub mebibytes_per_node: Option<u64>,
     pub mebibytes_per_cpu: Option<u64>,
+    pub has_gres: bool,
     pub exclusive: bool,
     pub time_limit: Option<u32>,
     pub time_min: Option<u32>,
@@ -78,6 +79,7 @@ impl Job<'_> {
             cpus_per_task: self.cpus_per_task.map(Cores),
             memory_per_node: self.mebibytes_per_node.map(Bytes::from_mebibytes),
             memory_per_cpu: self.mebibytes_per_cpu.map(Bytes::from_mebibytes),
+            has_gres: self.has_gres,
             exclusive: self.exclusive,
             time_limit: minutes.map(|minutes| Seconds(f64::from(minutes) * 60.0)),
             partitions: partitions

@@ -9,4 +9,5 @@ mod controller;
 mod job;
 mod lua;
 mod native;
+mod restrictions;
 mod settings;

@@ -13,6 +13,7 @@ use dagfit_slurm_sys::{self as sys, Voice};
 
 use crate::controller;
 use crate::job::{Change, Job};
+use crate::restrictions::{self, Descriptor};
 
 type State = *mut c_void;
 type Pairs = Vec<(String, Vec<u8>)>;
@@ -93,9 +94,6 @@ impl<'a> Fields<'a> {
     fn job(&self) -> Option<Job<'a>> {
         let number = |name| self.number(name).filter(|&value| value != sys::DAGFIT_NO_VAL);
         let short = |name| number(name).filter(|&value| value != u32::from(sys::DAGFIT_NO_VAL16));
-        let first = |options: &[(&str, &'static str)]| {
-            options.iter().find(|(field, _)| self.text(field).is_some()).map(|option| option.1)
-        };
         Some(Job {
             user_id: self.number("user_id")?,
             is_native: false,
@@ -123,15 +121,20 @@ impl<'a> Fields<'a> {
             time_limit: number("time_limit"),
             time_min: number("time_min"),
             nice: number("nice"),
-            pinned_by: (number("het_job_offset").map(|_| "a heterogeneous job"))
-                .or(first(&[("req_nodes", "--nodelist"), ("tres_per_job", "--gpus")])),
-            narrowed_by: first(&[
-                ("reservation", "--reservation"),
-                ("exc_nodes", "--exclude"),
-                ("tres_per_node", "--gres"),
-                ("tres_per_socket", "--gpus-per-socket"),
-            ]),
+            has_gres: restrictions::has_gres(self),
+            pinned_by: restrictions::pinned_by(self),
+            narrowed_by: restrictions::narrowed_by(self),
         })
+    }
+}
+
+impl Descriptor for Fields<'_> {
+    fn text(&self, field: &str) -> Option<&[u8]> {
+        Fields::text(self, field)
+    }
+
+    fn count(&self, field: &str) -> Option<u32> {
+        self.number(field)
     }
 }
 

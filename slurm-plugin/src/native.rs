@@ -11,6 +11,7 @@ use dagfit_slurm_sys::{self as sys, Voice, job_desc_msg_t};
 
 use crate::controller;
 use crate::job::{Change, Job};
+use crate::restrictions::{self, Descriptor};
 
 const SLURM_SUCCESS: c_int = 0;
 const NO_VAL64: u64 = u64::MAX - 1;
@@ -119,7 +120,7 @@ unsafe fn read<'a>(job: &'a job_desc_msg_t, profile: Option<&'a [u8]>) -> Job<'a
     let text = |field| unsafe { bytes(field) };
     let number = |value: u32| (value != sys::DAGFIT_NO_VAL).then_some(value);
     let short = |value: u16| (value != sys::DAGFIT_NO_VAL16).then_some(u32::from(value));
-    let first = |options: &[(bool, &'static str)]| options.iter().find(|o| o.0).map(|o| o.1);
+    let fields = Fields(job);
     let memory = (job.pn_min_memory != NO_VAL64).then_some(job.pn_min_memory);
     Job {
         user_id: job.user_id,
@@ -148,17 +149,42 @@ unsafe fn read<'a>(job: &'a job_desc_msg_t, profile: Option<&'a [u8]>) -> Job<'a
         time_limit: number(job.time_limit),
         time_min: number(job.time_min),
         nice: number(job.nice),
-        pinned_by: job.size_restriction().or(first(&[
-            (number(job.het_job_offset).is_some(), "a heterogeneous job"),
-            (text(&job.req_nodes).is_some(), "--nodelist"),
-            (text(&job.tres_per_job).is_some(), "--gpus"),
-        ])),
-        narrowed_by: first(&[
-            (text(&job.reservation).is_some(), "--reservation"),
-            (text(&job.exc_nodes).is_some(), "--exclude"),
-            (text(&job.tres_per_node).is_some(), "--gres"),
-            (text(&job.tres_per_socket).is_some(), "--gpus-per-socket"),
-        ]),
+        has_gres: restrictions::has_gres(&fields),
+        pinned_by: job.size_restriction().or(restrictions::pinned_by(&fields)),
+        narrowed_by: restrictions::narrowed_by(&fields),
+    }
+}
+
+/// A descriptor as slurmctld unpacked it. Only [`read`] makes one.
+struct Fields<'a>(&'a job_desc_msg_t);
+
+/// The one of `$fields` that is called `$name`, as `$read` gives it.
+macro_rules! by_name {
+    ($job:expr, $name:expr, $read:expr, $($field:ident)*) => {
+        match $name {
+            $(stringify!($field) => $read(&$job.$field),)*
+            _ => None,
+        }
+    };
+}
+
+impl Descriptor for Fields<'_> {
+    fn text(&self, field: &str) -> Option<&[u8]> {
+        // SAFETY: every string field is null or a string that the descriptor owns.
+        let read = |text| unsafe { bytes(text) };
+        by_name!(self.0, field, read, batch_features burst_buffer cluster_features clusters
+            cpus_per_tres exc_nodes features licenses mem_per_tres network prefer req_nodes
+            reservation tres_per_job tres_per_node tres_per_socket tres_per_task)
+    }
+
+    fn count(&self, field: &str) -> Option<u32> {
+        fn read<T: Copy + Into<u32>>(count: &T) -> Option<u32> {
+            Some((*count).into())
+        }
+        by_name!(self.0, field, read, contiguous core_spec cores_per_socket cpus_per_task
+            het_job_offset max_cpus ntasks_per_core ntasks_per_node ntasks_per_socket
+            ntasks_per_tres overcommit plane_size pn_min_cpus pn_min_tmp_disk req_switch
+            sockets_per_node threads_per_core)
     }
 }
 

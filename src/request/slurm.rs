@@ -16,6 +16,8 @@ pub struct SlurmRequest {
     pub cpus_per_task: Option<Cores>,
     pub memory_per_node: Option<Bytes>,
     pub memory_per_cpu: Option<Bytes>,
+    /// Whether it asks for GPUs or other generic resources.
+    pub has_gres: bool,
     pub exclusive: bool,
     /// The lesser of `--time` and `--time-min`. With neither, the partition's default applies.
     pub time_limit: Option<Seconds>,
@@ -40,6 +42,12 @@ pub struct SlurmRequest {
     /// An option that rules some nodes out, such as `--gres` or `--reservation`. The job may
     /// shrink, but it is neither moved nor constrained further.
     pub narrowed_by: Option<String>,
+}
+
+/// Whether a constraint such as `fast*3` or `[a&b]` asks for some number of nodes with a feature.
+pub fn counts_features(constraint: &[u8]) -> bool {
+    let bracketed = constraint.split(|letter| b"[]".contains(letter)).skip(1).step_by(2);
+    constraint.contains(&b'*') || bracketed.flatten().any(|letter| b"&,".contains(letter))
 }
 
 /// A program that spreads many tasks over whatever allocation it finds.

@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
                 qos.min_cores.map(|total| total.0.div_ceil(cores)),
                 by_memory.map(|slots| u32::try_from(slots).unwrap_or(u32::MAX)),
                 // Only jobs without GPUs are ever moved, and none of them meets this minimum.
-                qos.min_gpus.filter(|&gpus| gpus > 0).map(|_| u32::MAX),
+                qos.min_gpus.max(qos.min_billing).filter(|&least| least > 0).map(|_| u32::MAX),
             ];
             let maximums = [
                 qos.max_nodes.map(|nodes| nodes.0.saturating_mul(per_node)),

@@ -43,7 +43,8 @@ impl Site {
         for added in additions.qos {
             match self.qos.iter_mut().find(|known| known.is_named_in(&added.name)) {
                 Some(known) => take!(known, added:
-                    min_nodes, min_cores, min_memory, min_gpus, max_nodes, max_cores, max_time),
+                    min_nodes, min_cores, min_memory, min_gpus, min_billing, max_nodes, max_cores,
+                    max_time),
                 None => self.qos.push(added.clone()),
             }
         }

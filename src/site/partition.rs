@@ -50,6 +50,7 @@ pub struct Qos {
     pub min_cores: Option<Cores>,
     pub min_memory: Option<Bytes>,
     pub min_gpus: Option<u32>,
+    pub min_billing: Option<u32>,
     pub max_nodes: Option<Nodes>,
     pub max_cores: Option<Cores>,
     pub max_time: Option<Seconds>,

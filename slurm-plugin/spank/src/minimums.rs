@@ -16,6 +16,7 @@ use dagfit_slurm_sys as sys;
 const CPUS: u32 = 1;
 const MEMORY: u32 = 2;
 const NODES: u32 = 4;
+const BILLING: u32 = 5;
 /// The numbers of GPUs, licences and the like start here.
 const FIRST_OF_THE_SITES_OWN: u32 = 1000;
 
@@ -85,6 +86,7 @@ fn with_minimums((name, resources): (String, String)) -> Qos {
             CPUS => qos.min_cores = Some(Cores(least)),
             MEMORY => qos.min_memory = Some(Bytes::from_mebibytes(least.into())),
             NODES => qos.min_nodes = Some(Nodes(least)),
+            BILLING => qos.min_billing = Some(least),
             FIRST_OF_THE_SITES_OWN.. => qos.min_gpus = Some(least),
             _ => {}
         }

@@ -48,7 +48,13 @@ pub(crate) fn size_for_qos(qos: &Qos, layout: &Layout, request: &SlurmRequest) -
     // How many GPUs come with a task is not known, so none may go.
     let has_gpus = request.narrowed_by.is_some();
     let by_gpus = qos.min_gpus.filter(|&gpus| gpus > 0 && has_gpus).map(|_| layout.tasks);
-    [by_nodes, by_cores, by_memory, by_gpus].into_iter().flatten().max().unwrap_or_default()
+    // Nor are the weights that a partition bills by.
+    let by_billing = qos.min_billing.filter(|&billing| billing > 0).map(|_| layout.tasks);
+    [by_nodes, by_cores, by_memory, by_gpus, by_billing]
+        .into_iter()
+        .flatten()
+        .max()
+        .unwrap_or_default()
 }
 
 impl Case<'_> {

@@ -57,6 +57,7 @@ fn qos<'a>(cell: impl Fn(&str) -> &'a str) -> Result<Qos, String> {
         min_cores: least("cpu")?.map(count).map(Cores),
         min_memory: least("mem")?.map(Bytes),
         min_gpus: least("gres/gpu")?.map(count),
+        min_billing: least("billing")?.map(count),
         max_nodes: most("node")?.map(count).map(Nodes),
         max_cores: most("cpu")?.map(count).map(Cores),
         max_time: wall

@@ -2,6 +2,7 @@
 
 mod header;
 mod invocation;
+mod restrictions;
 pub mod values;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ macro_rules! slurm_options {
              licenses|L= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= \
              mem-per-gpu= mincpus= network= nice? no-kill|k? nodefile|F= nodelist|w= nodes|N= \
              ntasks|n= ntasks-per-core= ntasks-per-gpu= ntasks-per-node|tasks-per-node= \
-             ntasks-per-socket= open-mode= output|o= overcommit|O oversubscribe|s partition|p= \
+             ntasks-per-socket= oom-kill-step? open-mode= output|o= overcommit|O oversubscribe|s partition|p= \
              power= prefer= priority= profile= propagate? qos|q= quiet|Q reboot reservation= \
              resv-ports? segment= signal= sockets-per-node= spread-job switches= thread-spec= \
              threads-per-core= time|t= time-min= tmp= tres-bind= tres-per-task= uid= \
@@ -47,33 +48,42 @@ const OPTIONS: &str = slurm_options!(
 );
 
 /// `SBATCH_*` variables, and the options that they stand for.
-const VARIABLES: [(&str, &str); 19] = [
+const VARIABLES: [(&str, &str); 34] = [
     ("ACCOUNT", "account"),
     ("ARRAY_INX", "array"),
+    ("BATCH", "batch"),
+    ("BURST_BUFFER", "bb"),
+    ("CLUSTERS", "clusters"),
+    ("CLUSTER_CONSTRAINT", "cluster-constraint"),
     ("CONSTRAINT", "constraint"),
+    ("CORE_SPEC", "core-spec"),
+    ("CPUS_PER_GPU", "cpus-per-gpu"),
     ("DISTRIBUTION", "distribution"),
     ("ERROR", "error"),
     ("EXCLUSIVE", "exclusive"),
     ("EXPORT", "export"),
     ("GPUS", "gpus"),
     ("GPUS_PER_NODE", "gpus-per-node"),
+    ("GPUS_PER_SOCKET", "gpus-per-socket"),
+    ("GPUS_PER_TASK", "gpus-per-task"),
     ("GRES", "gres"),
+    ("HINT", "hint"),
     ("JOB_NAME", "job-name"),
     ("MEM_PER_CPU", "mem-per-cpu"),
+    ("MEM_PER_GPU", "mem-per-gpu"),
     ("MEM_PER_NODE", "mem"),
+    ("NETWORK", "network"),
     ("OUTPUT", "output"),
     ("OVERCOMMIT", "overcommit"),
     ("PARTITION", "partition"),
     ("QOS", "qos"),
+    ("REQ_SWITCH", "switches"),
     ("RESERVATION", "reservation"),
+    ("SPREAD_JOB", "spread-job"),
+    ("THREADS_PER_CORE", "threads-per-core"),
+    ("THREAD_SPEC", "thread-spec"),
     ("TIMELIMIT", "time"),
 ];
-
-const PINNING: &str = "nodelist nodefile segment gpus ntasks-per-gpu overcommit";
-
-const NARROWING: &str = "gres gpus-per-node gpus-per-task gpus-per-socket tres-per-task reservation \
-    licenses exclude tmp mincpus extra-node-info sockets-per-node \
-    cores-per-socket threads-per-core";
 
 /// One submission's options, from all three places.
 pub struct Job<'a> {
@@ -108,6 +118,8 @@ impl<'a> Job<'a> {
         });
         let typed = options.given.drain(..).map(|given| Given { position: usize::MAX, ..given });
         options.given = header.given.iter().cloned().chain(from_variables).chain(typed).collect();
+        let unknown = header.unknown.iter().chain(&options.unknown).next();
+        let unknown = unknown.map(|word| restrictions::unknown(word));
         let mut job = Self {
             source,
             invocation,
@@ -120,6 +132,7 @@ impl<'a> Job<'a> {
             lines,
         };
         job.request = job.read_request()?;
+        job.request.pinned_by = job.request.pinned_by.or(unknown);
         job.array = job.checked("array", str::parse)?;
         Ok(job)
     }
@@ -145,6 +158,7 @@ impl<'a> Job<'a> {
             cpus_per_task: count("cpus-per-task")?.map(Cores),
             memory_per_node: memory("mem")?,
             memory_per_cpu: memory("mem-per-cpu")?,
+            has_gres: self.options.any_of(restrictions::GRES).is_some(),
             exclusive: self.options.value("exclusive").is_some_and(|v| v != "user" && v != "mcs"),
             time_limit: limits.min_by(|a, b| a.0.total_cmp(&b.0)),
             partitions: text("partition")
@@ -161,21 +175,13 @@ impl<'a> Job<'a> {
             array: text("array"),
             has_dependency: text("dependency").is_some(),
             nice: self.options.value("nice").map(|nice| nice.parse().unwrap_or(100)),
-            pinned_by: self.pinned_by(nodes.is_some_and(|(_, is_single)| !is_single)),
-            narrowed_by: self.options.any_of(NARROWING),
+            pinned_by: (self.is_heterogeneous.then(|| "a heterogeneous job".into()))
+                .or(nodes
+                    .filter(|(_, is_single)| !is_single)
+                    .map(|_| "a range of node counts".into()))
+                .or_else(|| restrictions::pinned_by(&self.options)),
+            narrowed_by: restrictions::narrowed_by(&self.options),
         })
-    }
-
-    fn pinned_by(&self, is_range: bool) -> Option<String> {
-        let is_arbitrary =
-            self.options.value("distribution").is_some_and(|v| v.contains("arbitrary"));
-        let reasons = [
-            (self.is_heterogeneous, "a heterogeneous job"),
-            (is_range, "a range of node counts"),
-            (is_arbitrary, "--distribution=arbitrary"),
-        ];
-        let reason = reasons.iter().find(|(applies, _)| *applies).map(|(_, why)| why.to_string());
-        reason.or_else(|| self.options.any_of(PINNING))
     }
 
     fn parsed<T>(
