@@ -8,6 +8,10 @@ static const uint16_t DAGFIT_NO_VAL16 = NO_VAL16;
 static const uint32_t DAGFIT_NO_VAL = NO_VAL;
 static const uint16_t DAGFIT_SHOW_ALL = SHOW_ALL;
 static const uint32_t DAGFIT_ASK_FOR_QOS = ASSOC_MGR_INFO_FLAG_QOS;
+static const uint64_t DAGFIT_DEFAULT_PARTITION = PART_FLAG_DEFAULT;
+static const uint32_t DAGFIT_NODE_BASE = NODE_STATE_BASE;
+static const uint32_t DAGFIT_NODE_DOWN = NODE_STATE_DOWN;
+static const uint32_t DAGFIT_NODE_DRAIN = NODE_STATE_DRAIN;
 static const uint32_t DAGFIT_DIST_BASE = SLURM_DIST_STATE_BASE;
 static const uint32_t DAGFIT_DIST_ARBITRARY = SLURM_DIST_ARBITRARY;
 

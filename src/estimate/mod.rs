@@ -141,7 +141,10 @@ fn hints(workflow: &Workflow, sources: &Sources) -> Vec<Option<Seconds>> {
     let is_timed = |id| workflow.vertex(id).runtime.is_some_and(|seconds| seconds.0 > 0.0);
     let counts = !sources.ignore_hints && workflow.tasks().any(is_timed);
     let table = sources.table.iter().copied().chain(std::iter::repeat(None));
-    let own = workflow.vertices().iter().map(|vertex| vertex.runtime.filter(|_| counts));
+    let own = workflow
+        .vertices()
+        .iter()
+        .map(|vertex| vertex.runtime.filter(|_| counts || !vertex.needs_host));
     table.zip(own).map(|(listed, own)| listed.or(own)).collect()
 }
 

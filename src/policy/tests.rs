@@ -109,3 +109,14 @@ fn the_stop_file_outranks_every_rule() {
     std::fs::write(folder.path().join("dagfit.off"), "").unwrap();
     assert_eq!(mode(), Mode::Off);
 }
+
+#[test]
+fn accounts_and_qos_match_as_slurm_matches_them() {
+    let policy = policy("[[rule]]\naccounts = ['Physics']\nqos = ['long']\nmax_slots = 4");
+    let matches = |account: &str, qos: &str| {
+        let who = Requester { account: Some(account.into()), qos: Some(qos.into()), ..user("u") };
+        policy.terms(&who, &Directives::default()).max_slots.is_some()
+    };
+    assert!(matches("physics", "LONG") && matches("PHYSICS", "short,long"));
+    assert!(!matches("physics", "longer") && !matches("physic", "long"));
+}

@@ -3,3 +3,4 @@
 pub mod array;
 pub mod layout;
 pub mod slurm;
+pub mod step;

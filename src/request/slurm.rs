@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::step::Claim;
 use crate::schedule::dispatch::{Placement, Turn};
 use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
@@ -18,6 +19,8 @@ pub struct SlurmRequest {
     pub memory_per_cpu: Option<Bytes>,
     /// Whether it asks for GPUs or other generic resources.
     pub has_gres: bool,
+    /// Whether each of its CPUs is a whole core, as under `--hint=nomultithread`.
+    pub counts_cores: bool,
     pub exclusive: bool,
     /// The lesser of `--time` and `--time-min`. With neither, the partition's default applies.
     pub time_limit: Option<Seconds>,
@@ -79,6 +82,16 @@ pub struct Farm {
     pub placement: Placement,
     /// The disk that each Work Queue worker is told to offer, in place of all that it finds free.
     pub worker_disk: Option<Bytes>,
+    /// The pause that the runner is told to make between two starts.
+    pub start_interval: Seconds,
+    /// Whether something of unknown length happens between two starts.
+    pub has_unknown_pauses: bool,
+    /// Whether the runner ends a task after a time, and counts its wait for a free step too.
+    pub times_waiting: bool,
+    /// The most threads that a task is seen to ask for.
+    pub threads: Cores,
+    /// The line of a command beside the tasks, which may use all that the job has of its node.
+    pub other_command: Option<u32>,
 }
 
 impl Farm {
@@ -92,6 +105,11 @@ impl Farm {
             turns: &[Turn::FirstCome],
             placement: Placement::First,
             worker_disk: None,
+            start_interval: Seconds::ZERO,
+            has_unknown_pauses: false,
+            times_waiting: false,
+            threads: Cores(1),
+            other_command: None,
         }
     }
 }
@@ -101,8 +119,8 @@ impl Farm {
 pub enum Packing {
     /// Each Slurm task runs one piece of work at a time.
     OnePerTask,
-    /// Each node runs one piece of work at a time.
-    OnePerNode,
+    /// Each piece of work is a job step, and Slurm runs as many as the allocation holds.
+    Steps { claim: Claim, started: Started },
     /// One piece of work for each Slurm task, as long as the node's cores and memory last.
     OnePerTaskWithinNode,
     /// Each Slurm task is a worker that runs as much as fits its cores and memory.
@@ -110,4 +128,12 @@ pub enum Packing {
     Worker { cores: Option<Cores>, memory: Option<Bytes> },
     /// Each node has one such worker. `None` stands for what the request gives the node.
     WorkerPerNode { cores: Option<Cores>, memory: Option<Bytes> },
+}
+
+/// How many steps a runner has started at a time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Started {
+    All,
+    OnePerTask,
+    OnePerNode,
 }

@@ -14,6 +14,8 @@ pub struct NodeClass {
     /// The machines that work: not down, drained or absent.
     pub nodes: Option<Nodes>,
     pub cores: Option<Cores>,
+    /// The hardware threads of a core, where `cores` counts each as a CPU and there are several.
+    pub threads_per_core: Option<u32>,
     pub memory: Option<Bytes>,
     pub gpus: Option<u32>,
     /// How fast a task runs here, where runtime hints and history are for speed 1.

@@ -64,7 +64,8 @@ impl Site {
 fn add_to_class(known: &mut NodeClass, added: &NodeClass, written: bool) {
     take!(known, added: speed, clock_ghz, price, group, background_load);
     if written {
-        take!(known, added: hosts, nodes, cores, memory, gpus, mips, feature, idle_nodes, load);
+        take!(known, added: hosts, nodes, cores, threads_per_core, memory, gpus, mips);
+        take!(known, added: feature, idle_nodes, load);
         if !added.partitions.is_empty() {
             known.partitions.clone_from(&added.partitions);
         }

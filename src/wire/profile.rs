@@ -14,6 +14,7 @@ use crate::decide::Cause;
 use crate::policy::Directives;
 use crate::predict::{Forecast, Point};
 use crate::request::layout::Layout;
+use crate::request::slurm::SlurmRequest;
 use crate::select::mold::Mold;
 use crate::site::Qos;
 use crate::units::{Bytes, Fraction, Nodes, Slots};
@@ -24,7 +25,7 @@ pub const VARIABLE: &str = "DAGFIT_PROFILE";
 pub const INHERITED_VARIABLE: &str = "SLURM_SPANK_DAGFIT_PROFILE";
 
 /// The fields carry no names, so any change to them, however deep, needs a new version.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// A usual profile has under 1 KiB. `sbatch` cannot export a variable of over 128 KiB.
 pub const MAX_BYTES: usize = 48 << 10;
 /// The most of a user's text that reaches a log or a terminal.
@@ -39,6 +40,17 @@ pub struct Profile {
     pub layout: Option<Layout>,
     /// The least size at which the runner works.
     pub at_least: Slots,
+    /// The least size that leaves the job as much of a node as it asked for, where it needs that.
+    pub least_for_node: Slots,
+    /// Whether the time between two starts is unknown, so that runtimes tell too little.
+    pub has_unknown_pauses: bool,
+    /// What else of the request the curves rest on, if the tasks are job steps.
+    pub assumed: Option<Assumed>,
+    /// The partitions whose nodes or defaults differ so much that the curves do not hold there.
+    pub unlike_partitions: Vec<String>,
+    /// Those where the request reaches kinds of node that a smaller one would not. The empty name
+    /// stands for the default partition.
+    pub mixed_partitions: Vec<String>,
     pub curves: Vec<Curve>,
     pub pace: Option<Pace>,
     /// Whether the runner gives the workflow's later stages to its fastest nodes.
@@ -50,6 +62,27 @@ pub struct Profile {
     pub failure: Fraction,
     /// What the workflow moves to and from storage.
     pub data: Bytes,
+}
+
+/// Another plugin, or `sbatch` itself, may have changed these since the script was read.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assumed {
+    memory_per_node: Option<Bytes>,
+    memory_per_cpu: Option<Bytes>,
+    has_gres: bool,
+}
+
+impl Assumed {
+    pub fn of(request: &SlurmRequest) -> Self {
+        let SlurmRequest { memory_per_node, memory_per_cpu, has_gres, .. } = *request;
+        Self { memory_per_node, memory_per_cpu, has_gres }
+    }
+
+    /// Steps that state no memory are not held back by a default for each CPU.
+    pub fn holds_for(&self, request: &SlurmRequest) -> bool {
+        let memory_per_cpu = self.memory_per_cpu.or(request.memory_per_cpu);
+        Self { memory_per_cpu, ..*self } == Self::of(request)
+    }
 }
 
 /// The partitions and QOS that have a minimum, as slurmctld told `sbatch`. It cannot be asked from
@@ -265,6 +298,15 @@ mod tests {
             veto: Some(Veto::new(Cause::Rigid, "why")),
             layout: Some(layout),
             at_least: Slots(2),
+            least_for_node: Slots(4),
+            has_unknown_pauses: true,
+            assumed: Some(Assumed {
+                memory_per_node: Some(Bytes(1 << 30)),
+                memory_per_cpu: Some(Bytes(1 << 20)),
+                has_gres: true,
+            }),
+            unlike_partitions: vec![name()],
+            mixed_partitions: vec![name()],
             curves: vec![Curve { classes: vec![name()], fewer_before_slower, forecast }],
             pace: Some(Pace {
                 mix: Mix { slots: Slots(8), nodes: vec![(1.0, nodes)] },
@@ -282,7 +324,7 @@ mod tests {
     fn a_profile_arrives_whole_in_the_bytes_of_its_version() {
         let text = full().encode(SEAL);
         assert_eq!(Profile::decode(text.as_bytes(), SEAL), Ok(full()));
-        assert_eq!((VERSION, crate::stored::stable_hash(text.bytes())), (3, 1529354200508799606));
+        assert_eq!((VERSION, crate::stored::stable_hash(text.bytes())), (4, 8907103176613898683));
     }
 
     #[test]

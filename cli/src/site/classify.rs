@@ -21,6 +21,8 @@ const MIPS_SPREAD: f64 = 1.15;
 pub struct Machine {
     pub host: String,
     pub cores: u32,
+    /// How many of `cores` are threads of one physical core, if several.
+    pub threads_per_core: Option<u32>,
     pub memory: Option<Bytes>,
     pub gpus: u32,
     pub mips: Option<u32>,
@@ -154,6 +156,7 @@ fn summary(members: &[&Machine]) -> NodeClass {
         hosts: Some(hostlist::compress(all().map(|machine| machine.host.as_str()))),
         nodes: Some(Nodes(count as u32)),
         cores: all().map(|machine| Cores(machine.cores)).min(),
+        threads_per_core: all().filter_map(|machine| machine.threads_per_core).max(),
         memory: all().map(|machine| machine.memory).min().flatten(),
         gpus: all().map(|machine| machine.gpus).min().filter(|&gpus| gpus > 0),
         mips: all().map(|machine| machine.mips).min().flatten(),

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod minimums;
+mod partitions;
 mod profiler;
 
 use std::ffi::{CStr, CString, c_char, c_int};

@@ -7,10 +7,13 @@
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
+use dagfit::plan::slurm::Live;
 use dagfit::site::Qos;
 use dagfit::units::{Bytes, Cores, Nodes};
-use dagfit::wire::profile::{Minimums, PartitionMinimum};
+use dagfit::wire::profile::Minimums;
 use dagfit_slurm_sys as sys;
+
+use crate::partitions;
 
 /// The numbers that Slurm gives its built-in trackable resources.
 const CPUS: u32 = 1;
@@ -20,40 +23,20 @@ const BILLING: u32 = 5;
 /// The numbers of GPUs, licences and the like start here.
 const FIRST_OF_THE_SITES_OWN: u32 = 1000;
 
-/// Only what has a minimum is listed. `None` if slurmctld does not answer.
-pub fn ask() -> Option<Minimums> {
-    let (qos, mut partitions) = (qos()?, partitions()?);
+/// Among the minimums, only what has one is listed. `None` if slurmctld does not answer.
+pub fn ask() -> Option<Live> {
+    let qos = qos()?;
+    let (mut least, partitions): (Vec<_>, _) = partitions::ask()?.into_iter().unzip();
     let has_minimum = |name: &String| qos.iter().any(|qos| qos.is_named_in(name));
-    partitions
-        .retain(|found| found.min_nodes.is_some() || found.qos.as_ref().is_some_and(has_minimum));
-    Some(Minimums { partitions, qos })
+    least.retain(|found| found.min_nodes.is_some() || found.qos.as_ref().is_some_and(has_minimum));
+    Some(Live { minimums: Minimums { partitions: least, qos }, partitions })
 }
 
 /// # Safety
 /// `field` is null or a C string.
-unsafe fn text(field: &*mut c_char) -> Option<String> {
+pub unsafe fn text(field: &*mut c_char) -> Option<String> {
     // SAFETY: as the caller promises.
     Some(String::from_utf8_lossy(unsafe { sys::memory::bytes(field) }?).into_owned())
-}
-
-fn partitions() -> Option<Vec<PartitionMinimum>> {
-    let mut answer = null_mut();
-    // SAFETY: on success `answer` points to `record_count` partitions, until it is freed.
-    unsafe {
-        (sys::slurm_load_partitions(0, &mut answer, sys::DAGFIT_SHOW_ALL) == 0).then_some(())?;
-        let list = answer.as_ref()?;
-        let read = |index| {
-            let found = &*list.partition_array.add(index);
-            PartitionMinimum {
-                name: text(&found.name).unwrap_or_default(),
-                min_nodes: (found.min_nodes > 1).then_some(Nodes(found.min_nodes)),
-                qos: text(&found.qos_char),
-            }
-        };
-        let partitions = (0..list.record_count as usize).map(read).collect();
-        sys::slurm_free_partition_info_msg(answer);
-        Some(partitions)
-    }
 }
 
 fn qos() -> Option<Vec<Qos>> {

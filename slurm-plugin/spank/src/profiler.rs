@@ -9,7 +9,7 @@ use dagfit::policy::Mode;
 use dagfit::read::script::{self, Invocation, Script};
 use dagfit::read::{Submission, Target};
 use dagfit::source::Source;
-use dagfit::wire::profile::{Minimums, Profile, Seal, Veto};
+use dagfit::wire::profile::{Profile, Seal, Veto};
 use dagfit::{Planner, Policy, plan, sandbox};
 
 use crate::minimums;
@@ -88,7 +88,7 @@ fn study(submission: &Submission, policy: Policy) -> Result<Profile, Veto> {
     let unanswered = || Veto::new(Cause::Fault, "slurmctld did not tell its limits");
     let live = match submission.obstacle {
         None => minimums::ask().ok_or_else(unanswered)?,
-        Some(_) => Minimums::default(),
+        Some(_) => plan::slurm::Live::default(),
     };
-    Ok(plan::slurm::profile(&planner, submission, estimate.as_ref(), live))
+    Ok(plan::slurm::profile(&planner, submission, estimate.as_ref(), &live))
 }

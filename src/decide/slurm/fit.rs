@@ -96,7 +96,16 @@ impl<'a> Case<'a> {
             let forecast = at_speed(&curve.forecast, speed);
             let mut choice = choose(&forecast, self.terms, &bounds);
             if choice.cause == Cause::AnyRuntimes && forecast.source != RuntimeSource::Shape {
-                choice.why.push_str(", since the time limit is not known");
+                choice.why.push_str(match self.profile.has_unknown_pauses {
+                    true => ", since the time between two starts is not known",
+                    false => ", since the time limit is not known",
+                });
+            }
+            if choice.cause == Cause::SystemMinimum
+                && bounds.at_least == self.profile.least_for_node
+            {
+                choice.why =
+                    "the fewest that leave the job as much of a node as it asked for".into();
             }
             Fit { choice, forecast, speed, mix: None, constraint: None }
         };
@@ -123,7 +132,9 @@ impl<'a> Case<'a> {
             least_for_fast_nodes: Slots(0),
             // The limit must hold on the slowest node, whichever the times are for.
             time_limit: limit.map(|limit| limit * (slowest(offers) / speed / margin)),
-            any_runtimes: limit.is_none() || self.profile.curves.iter().any(is_guess),
+            any_runtimes: limit.is_none()
+                || self.profile.has_unknown_pauses
+                || self.profile.curves.iter().any(is_guess),
             price: Some(self.node_price(partitions, offers) * nodes_per_task),
         }
     }

@@ -21,18 +21,51 @@ use crate::wire::profile::Veto;
 
 pub(super) fn best(case: Case<'_>, layout: Layout, partitions: &[String]) -> Result<Fit, Veto> {
     let offers = &case.offers(&layout, partitions);
-    let bottom = case.fit(&layout, partitions, offers, slowest(offers))?;
     let steering = case.policy.keys().slurm.constraint;
     let is_steered = steering != Steering::None && case.terms.speed_floor.0 > 0.0;
+    check_nodes(case, partitions, offers, is_steered)?;
+    let bottom = case.fit(&layout, partitions, offers, slowest(offers))?;
     let is_placed = case.request.constraint.is_some() || case.request.narrowed_by.is_some();
     let is_tight = bottom.choice.cause == Cause::TimeLimit && size(&bottom) >= layout.tasks;
-    let fit = if offers.len() < 2 || !is_steered || is_placed || is_tight {
+    let fit = if offers.len() < 2 || !is_steered || is_tight {
         bottom
     } else {
         let reach = Reach::of(case, &layout, partitions);
-        Ladder { case, layout, partitions, offers, steering, reach }.best(bottom)
+        let ladder = Ladder { case, layout, partitions, offers, steering, reach };
+        if is_placed {
+            ladder.keeping_fast_nodes(bottom, offers, None).fit
+        } else {
+            ladder.best(bottom)
+        }
     };
     Ok(case.paced(Fit { mix: case.mix(&fit, &layout, partitions, offers), ..fit }))
+}
+
+/// Whether enough is known of the nodes in `partitions` to say what a smaller job would get.
+fn check_nodes(
+    case: Case<'_>,
+    partitions: &[String],
+    offers: &[Offer<'_>],
+    minds_speed: bool,
+) -> Result<(), Veto> {
+    let is_among = |names: &[String]| {
+        names
+            .iter()
+            .any(|name| partitions.contains(name) || partitions.is_empty() && name.is_empty())
+    };
+    if is_among(&case.profile.unlike_partitions) {
+        let why = "the job was moved to a partition unlike the one that it was simulated for";
+        return Err(Veto::new(Cause::NotUnderstood, why));
+    }
+    let are_rated = !offers.is_empty() && offers.iter().all(|offer| offer.is_rated);
+    if minds_speed && !are_rated && is_among(&case.profile.mixed_partitions) {
+        let why = "the request reaches nodes of several kinds and unknown speeds, and a smaller one could lose the fastest";
+        let advice = Some(
+            "ask for one kind with --constraint, or have the site describe their speeds".into(),
+        );
+        return Err(Veto { advice, ..Veto::new(Cause::CannotCap, why) });
+    }
+    Ok(())
 }
 
 fn size(fit: &Fit) -> Slots {

@@ -77,6 +77,6 @@ impl Case<'_> {
             .chain(qos.map(|qos| size_for_qos(qos, layout, request)))
             // A minimum that the request itself misses is not one that the job will run under.
             .filter(|&least| least.0 < layout.tasks.0.saturating_add(layout.size_on(Nodes(1)).0))
-            .fold(profile.at_least, Slots::max)
+            .fold(profile.at_least.max(profile.least_for_node), Slots::max)
     }
 }

@@ -171,9 +171,10 @@ impl Case<'_> {
     }
 
     fn layout(&self) -> Result<Layout, Veto> {
+        let holds = self.profile.assumed.is_none_or(|assumed| assumed.holds_for(self.request));
         match self.profile.layout {
             None => Err(Veto::new(Cause::NotAWorkflow, "no task runner was recognised")),
-            Some(layout) if Some(layout) == Layout::of(self.request) => Ok(layout),
+            Some(layout) if holds && Some(layout) == Layout::of(self.request) => Ok(layout),
             Some(_) => {
                 let why = "the request was changed after its workflow was simulated";
                 Err(Veto::new(Cause::NotUnderstood, why))

@@ -1,9 +1,11 @@
 //! How each task runner turns an allocation into machines and a dispatcher for the simulator.
 
+use super::hardware::Hardware;
+use super::steps::Steps;
 use crate::decide::Cause;
 use crate::request::layout::Layout;
-use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest};
-use crate::schedule::dispatch::{Dispatcher, Division, Hosts, Pool, Setup};
+use crate::request::slurm::{Farm, Packing, Runner, SlurmRequest, Started};
+use crate::schedule::dispatch::{Dispatcher, Division, Hosts, Pool, Setup, Turn};
 use crate::site::NodeClass;
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::wire::profile::Veto;
@@ -15,11 +17,12 @@ const LEAST_PER_CORE: Bytes = Bytes(1 << 30);
 /// A runner at work in an allocation of some shape.
 #[derive(Clone, Copy)]
 pub(super) struct Allocation<'a> {
-    farm: Farm,
-    layout: Layout,
-    request: &'a SlurmRequest,
-    /// The most that any task asks for, apart from those that take a whole worker.
-    largest: Demand,
+    pub farm: Farm,
+    pub layout: Layout,
+    pub request: &'a SlurmRequest,
+    pub hardware: Hardware,
+    /// The most that any task asks for. `None` if each takes a whole worker.
+    pub largest: Option<Demand>,
     /// Whether to assume the least where it is not known how many tasks a host holds.
     assumes_least: bool,
     /// The class of the nodes, if the job has them to itself.
@@ -31,21 +34,40 @@ impl<'a> Allocation<'a> {
         farm: Farm,
         layout: Layout,
         request: &'a SlurmRequest,
+        hardware: Hardware,
         workflow: &Workflow,
-    ) -> Result<Self, Veto> {
-        let counts_nodes = farm.runner == Runner::Launcher
-            || matches!(farm.packing, Packing::OnePerNode | Packing::WorkerPerNode { .. });
-        if counts_nodes && layout.per_node.is_none() {
-            let why = "the runner counts nodes, and the request does not fill several alike";
-            let advice = Some("give --nodes and --ntasks-per-node".into());
-            return Err(Veto { advice, ..Veto::new(Cause::CannotCap, why) });
-        }
+    ) -> Self {
         let demands = workflow.tasks().map(|id| workflow.vertex(id).demand);
         let stated = demands.filter(|&demand| demand.cores != Demand::WHOLE_HOST.cores);
         let largest = stated.reduce(Demand::covering);
-        // Tasks that each take a whole worker leave nothing in doubt.
-        let (assumes_least, largest) = (largest.is_some(), largest.unwrap_or(Demand::ONE_CORE));
-        Ok(Self { farm, layout, request, largest, assumes_least, whole_node: None })
+        Self { farm, layout, request, hardware, largest, assumes_least: true, whole_node: None }
+    }
+
+    /// Why smaller allocations cannot be simulated, if so.
+    pub fn check(&self) -> Result<(), Veto> {
+        let Self { farm, layout, .. } = self;
+        let counts_nodes = match farm.packing {
+            Packing::Steps { started: Started::OnePerNode, .. } | Packing::WorkerPerNode { .. } => {
+                true
+            }
+            _ => farm.runner == Runner::Launcher,
+        };
+        let is_limited = self.steps().is_some_and(|steps| steps.counts_nodes(layout));
+        if (counts_nodes || is_limited) && layout.per_node.is_none() {
+            let why = match counts_nodes {
+                true => "the runner counts nodes, and the request does not fill several alike",
+                false => {
+                    "a node runs fewer steps than it has CPUs, and the request does not fill several alike"
+                }
+            };
+            let advice = Some("give --nodes and --ntasks-per-node".into());
+            return Err(Veto { advice, ..Veto::new(Cause::CannotCap, why) });
+        }
+        if farm.times_waiting && self.steps_may_wait() {
+            let why = "parallel's --timeout also counts the wait for a free step";
+            return Err(Veto::new(Cause::NotUnderstood, why));
+        }
+        Ok(())
     }
 
     /// The same if only the limits that are known ever bind.
@@ -53,22 +75,58 @@ impl<'a> Allocation<'a> {
         Self { assumes_least: false, ..self }
     }
 
+    pub fn with(self, hardware: Hardware) -> Self {
+        Self { hardware, ..self }
+    }
+
     /// The same on nodes of `class`, which only matters to a job that gets whole nodes.
     pub fn on(self, class: &'a NodeClass) -> Self {
-        Self { whole_node: self.layout.exclusive.then_some(class), ..self }
+        match self.hardware.gives_whole_nodes(&self.layout) {
+            true => Self { whole_node: Some(class), hardware: self.hardware.on(class), ..self },
+            false => self,
+        }
     }
 
     pub fn least_size(&self) -> Slots {
         Slots(self.farm.reserved_tasks.0 + 1)
     }
 
-    pub fn farm(&self) -> Farm {
-        self.farm
+    /// Tasks keep their order while they wait in the runner, and race once they wait as steps.
+    pub fn turns(&self) -> &'static [Turn] {
+        match self.farm.turns {
+            // Only the steps that have been started race, so the end of a long list still comes last.
+            [Turn::FirstCome] if self.steps_may_wait() => &[Turn::FirstCome, Turn::Racing(0)],
+            turns => turns,
+        }
+    }
+
+    pub fn steps(&self) -> Option<Steps<'a>> {
+        let Packing::Steps { claim, .. } = self.farm.packing else { return None };
+        Some(Steps { claim, request: self.request, hardware: self.hardware })
+    }
+
+    fn steps_may_wait(&self) -> bool {
+        let layouts = [self.layout, self.layout.resized(self.layout.step())];
+        let waits =
+            |steps: Steps<'_>| layouts.iter().any(|l| self.started(l) > steps.fewest_at_once(l));
+        self.steps().is_some_and(waits)
+    }
+
+    pub fn started(&self, layout: &Layout) -> Slots {
+        match self.farm.packing {
+            Packing::Steps { started: Started::OnePerTask, .. } => layout.tasks,
+            Packing::Steps { started: Started::OnePerNode, .. } => {
+                Slots(layout.nodes.map_or(1, |n| n.0))
+            }
+            _ => Slots(u32::MAX),
+        }
     }
 
     pub fn setup(&self, size: Slots) -> Setup {
-        let dispatcher =
-            Dispatcher { dealt_in_turn: self.farm.dealt_in_turn, ..delays(self.farm.runner) };
+        let Farm { runner, dealt_in_turn, start_interval, .. } = self.farm;
+        let own = delays(runner);
+        let start_interval = Seconds(own.start_interval.0.max(start_interval.0));
+        let dispatcher = Dispatcher { dealt_in_turn, start_interval, ..own };
         Setup { pool: self.pool(self.layout.resized(size)), dispatcher }
     }
 
@@ -78,7 +136,14 @@ impl<'a> Allocation<'a> {
         let per_node = layout.fullest_node().unwrap_or(layout.tasks);
         match self.farm.packing {
             Packing::OnePerTask => Pool::of_slots(workers),
-            Packing::OnePerNode => Pool::of_slots(Slots(nodes)),
+            Packing::Steps { claim, .. } => {
+                let steps = Steps { claim, request: self.request, hardware: self.hardware };
+                let at_once = match self.assumes_least {
+                    true => steps.fewest_at_once(&layout),
+                    false => steps.most_at_once(&layout),
+                };
+                Pool::of_slots(at_once.min(self.started(&layout)))
+            }
             Packing::Worker { cores, memory } => {
                 let cores = cores.unwrap_or(layout.cpus_per_task);
                 let of_node = layout.memory_of(per_node, self.request);
@@ -89,7 +154,7 @@ impl<'a> Allocation<'a> {
                 let (node_cores, node_memory) = self.node(&layout, per_node);
                 Pool::of(self.hosts(nodes, cores.unwrap_or(node_cores), memory.or(node_memory)))
             }
-            Packing::OnePerTaskWithinNode if self.largest == Demand::ONE_CORE => {
+            Packing::OnePerTaskWithinNode if self.largest.is_none_or(|d| d == Demand::ONE_CORE) => {
                 Pool::of_slots(workers)
             }
             Packing::OnePerTaskWithinNode => {
@@ -112,8 +177,9 @@ impl<'a> Allocation<'a> {
     }
 
     fn hosts(&self, count: u32, cores: Cores, memory: Option<Bytes>) -> Hosts {
-        let Demand { memory_mib, disk_mib, .. } = self.largest;
-        let may_hold_less = self.assumes_least && cores > Cores(1);
+        let Demand { memory_mib, disk_mib, .. } = self.largest.unwrap_or(Demand::ONE_CORE);
+        // Tasks that each take a whole worker leave nothing in doubt.
+        let may_hold_less = self.assumes_least && self.largest.is_some() && cores > Cores(1);
         let limit = |stated: Option<Bytes>, needed_mib: u32| {
             let assumed = Bytes(LEAST_PER_CORE.0.saturating_mul(cores.0.into()));
             let least = assumed.max(Bytes::from_mebibytes(needed_mib.into()));

@@ -12,9 +12,9 @@ use crate::policy::{Predictor, Terms};
 use crate::predict::{Baseline, Point, Question};
 use crate::read::Submission;
 use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
+use crate::request::slurm::{Farm, SlurmRequest};
 use crate::units::{Nodes, Seconds, Slots};
-use crate::wire::profile::{Curve, Minimums, Pace, Profile};
+use crate::wire::profile::{Curve, Pace, Profile};
 use crate::workflow::Workflow;
 
 pub(super) struct Search<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// One curve for each shape of node on which the workflow can finish.
-    pub fn curves(&self, allocation: Allocation<'a>, live: &Minimums) -> Vec<Curve> {
+    pub fn curves(&self, allocation: Allocation<'a>, profile: &Profile) -> Vec<Curve> {
         let terms = self.terms();
         let curve = |(allocation, classes): (Allocation<'_>, Vec<String>)| {
             let setup = |size| allocation.setup(size);
@@ -36,12 +36,13 @@ impl<'a> Search<'a> {
             let differs = roomiest(self.layout.tasks) != setup(self.layout.tasks);
             let question = Question {
                 roomier: differs.then_some(&roomiest),
-                turns: allocation.farm().turns,
+                turns: allocation.turns(),
                 step: self.layout.step(),
-                minimums: self.minimums(allocation.least_size(), live),
+                minimums: self.minimums(profile),
                 time_limits: self.time_limits(),
                 any_runtimes: self.estimate.runtimes.source == RuntimeSource::Shape
-                    || self.request.time_limit.is_none(),
+                    || self.request.time_limit.is_none()
+                    || profile.has_unknown_pauses,
                 user_limit: self.submission.user_limit,
                 whole_curve: self.planner.whole_curve,
                 ..Question::new(Baseline::Asked(self.layout.tasks), &setup, &terms)
@@ -51,6 +52,9 @@ impl<'a> Search<'a> {
                 let least = forecast.enough_for_any_runtimes.unwrap_or(self.layout.tasks);
                 let is_tolerated = |p: &Point| terms.iter().any(|t| p.within(t.tolerance));
                 forecast.points.retain(|point| point.slots >= least || is_tolerated(point));
+            }
+            if allocation.steps().is_some_and(|steps| steps.lacks_node_size(&self.layout)) {
+                forecast.evidence.push_str("; the CPUs of a node are unknown");
             }
             let by_model = self.planner.policy.keys().predictor == Predictor::Model;
             let fewer_before_slower = by_model
@@ -68,7 +72,13 @@ impl<'a> Search<'a> {
         let mix = expected_mix(setting(self.planner), self.request, profile);
         let mix = mix.filter(|_| runtimes.source != RuntimeSource::Shape)?;
         let alike = allocation.setup(mix.slots);
-        pace::of(mix, self.workflow, runtimes, &alike, allocation.farm())
+        pace::of(
+            mix,
+            self.workflow,
+            runtimes,
+            &alike,
+            Farm { turns: allocation.turns(), ..allocation.farm },
+        )
     }
 
     /// The allocation on each kind of node that makes a difference, with the classes of that kind.
@@ -124,14 +134,16 @@ impl<'a> Search<'a> {
     }
 
     /// The sizes that the runner, a partition, a QOS or a speed floor may call for.
-    fn minimums(&self, of_runner: Slots, live: &Minimums) -> Vec<Slots> {
-        let site = &self.planner.site;
+    fn minimums(&self, profile: &Profile) -> Vec<Slots> {
+        let (site, live) = (&self.planner.site, &profile.live);
         let mut nodes: Vec<_> = site.partitions.iter().filter_map(|p| p.min_nodes).collect();
         nodes.extend(live.partitions.iter().filter_map(|partition| partition.min_nodes));
         let qos = site.qos.iter().chain(&live.qos);
         let of_qos = qos.map(|qos| size_for_qos(qos, &self.layout, self.request));
         let sizes = nodes.into_iter().map(|nodes| self.layout.size_on(nodes)).chain(of_qos);
-        let sizes = sizes.chain(self.sizes_above_floors()).chain([of_runner]);
+        let sizes = sizes
+            .chain(self.sizes_above_floors())
+            .chain([profile.at_least, profile.least_for_node]);
         distinct(sizes.filter(|&size| size > self.layout.step()))
     }
 

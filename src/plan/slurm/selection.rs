@@ -1,7 +1,7 @@
 //! The search for a moldable job's nodes.
 
-use super::Planner;
 use super::runner::Allocation;
+use super::{Live, Planner};
 use crate::decide::Cause;
 use crate::estimate::{Estimate, RuntimeSource};
 use crate::policy::ModelChoice;
@@ -22,12 +22,13 @@ pub(super) fn add(
     planner: &Planner,
     submission: &Submission,
     estimate: Option<&Estimate>,
+    live: &Live,
 ) {
     profile.failure = estimate.and_then(|estimate| estimate.failure_rate).unwrap_or_default();
     profile.data =
         estimate.map(|estimate| crate::plan::bids::data(submission, estimate)).unwrap_or_default();
     if let Some(choice) = submission.directives.model.as_ref().filter(|_| profile.veto.is_none()) {
-        profile.veto = mold(profile, planner, submission, estimate, choice).err();
+        profile.veto = mold(profile, planner, submission, estimate, live, choice).err();
     }
 }
 
@@ -36,6 +37,7 @@ fn mold(
     planner: &Planner,
     submission: &Submission,
     estimate: Option<&Estimate>,
+    live: &Live,
     choice: &ModelChoice,
 ) -> Result<(), Veto> {
     let Target::Slurm { request, farm } = &submission.target else { return Ok(()) };
@@ -52,7 +54,9 @@ fn mold(
             let why = "#DAGFIT model=workflow needs a task runner and the tasks' runtimes";
             return Err(Veto::new(Cause::CannotCap, why));
         };
-        let allocation = Allocation::new(*farm, layout, request, workflow)?;
+        let hardware = super::hardware(planner, live, request);
+        let allocation = Allocation::new(*farm, layout, request, hardware, workflow);
+        allocation.check()?;
         let setup = &|nodes| allocation.setup(layout.size_on(nodes));
         let (seconds, order) = (&estimate.runtimes.expected, &Order::first_come(workflow));
         let model = Simulated { workflow, seconds, order, setup };

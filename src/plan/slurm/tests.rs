@@ -6,7 +6,8 @@ use crate::decide::slurm::Ruling;
 use crate::decide::{Action, Decision};
 use crate::estimate::{self, Sources};
 use crate::read::Format;
-use crate::request::slurm::{Farm, Packing, Runner};
+use crate::request::slurm::{Farm, Packing, Runner, Started};
+use crate::request::step::{Claim, Cpus};
 use crate::schedule::dispatch::{Setup, Turn, simulate};
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
@@ -167,7 +168,7 @@ fn a_farm_on_nodes_of_two_speeds_is_predicted_for_both_and_bounded_by_the_slow()
     );
     let request = on_nodes(4);
     let submission = farm(&workflow(&[1.0, 1.0, 1.0, 100.0], &[]), &request, Packing::OnePerTask);
-    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default());
+    let real = profile(&planner, &submission, Some(&hinted(&submission)), &Live::default());
     let times = |change: fn(&mut Pace)| {
         let mut profile = real.clone();
         change(profile.pace.as_mut().unwrap());
@@ -224,9 +225,24 @@ fn no_size_rests_on_how_many_tasks_a_worker_may_turn_out_to_hold() {
 }
 
 #[test]
+fn steps_that_wait_in_slurm_keep_no_order() {
+    let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(4) };
+    let hardware = hardware(&planner(""), &Live::default(), &request);
+    let races = |cpus, started| {
+        let packing = Packing::Steps { claim: Claim { cpus, ..Claim::EXACT }, started };
+        let (farm, layout) =
+            (Farm::new(Runner::GnuParallel, packing), Layout::of(&request).unwrap());
+        let allocation = Allocation::new(farm, layout, &request, hardware, &workflow(&[1.0], &[]));
+        allocation.turns() == [Turn::FirstCome, Turn::Racing(0)]
+    };
+    assert!(races(Cpus::Unstated, Started::All) && races(Cpus::All, Started::OnePerTask));
+    assert!(!races(Cpus::Unstated, Started::OnePerTask) && !races(Cpus::All, Started::OnePerNode));
+}
+
+#[test]
 fn the_master_rank_is_counted() {
     let case = "tests/cases/sbatch-shrink-hits-time-limit/job.sh";
-    let decision = planner("").plan(case).unwrap();
+    let decision = planner("[[class]]\nname = 'a'\ncores = 1").plan(case).unwrap();
     assert_eq!((decision.action, decision.slots), (Action::Leave, Some(Slots(9))));
 }
 
@@ -268,7 +284,14 @@ fn the_time_limit_holds_on_the_slowest_node_that_a_preference_can_end_on() {
 #[test]
 fn a_runner_that_counts_nodes_is_left_if_only_tasks_are_asked_for() {
     let request = SlurmRequest { nodes: None, tasks: Some(Slots(16)), ..on_nodes(0) };
-    let decision = decided("", &farm(&workflow(&[60.0], &[]), &request, Packing::OnePerNode));
+    let decision = decided(
+        "",
+        &farm(
+            &workflow(&[60.0], &[]),
+            &request,
+            Packing::WorkerPerNode { cores: None, memory: None },
+        ),
+    );
     assert_eq!((decision.action, decision.cause), (Action::Leave, Cause::CannotCap));
 }
 
@@ -306,7 +329,7 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
     let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(8) };
     let submission = farm(&workflow(&[60.0; 6], &[]), &request, Packing::OnePerTask);
     let seal = Seal::of(b"script", "/".as_ref());
-    let real = profile(&planner, &submission, Some(&hinted(&submission)), Minimums::default());
+    let real = profile(&planner, &submission, Some(&hinted(&submission)), &Live::default());
     let real = serde_json::to_string(&real).unwrap();
 
     let mut accepted = 0;
@@ -328,4 +351,13 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
         }
     }
     assert!(accepted > 100, "only {accepted} forgeries got as far as a decision");
+}
+
+#[test]
+fn a_qos_minimum_binds_in_any_letter_case_and_in_a_list() {
+    let size = |qos: &str| {
+        let request = SlurmRequest { qos: Some(qos.into()), ..on_nodes(12) };
+        size_and_place("[[qos]]\nname = 'wide'\nmin_nodes = 9", &six_tasks(&request)).0
+    };
+    assert_eq!(["WIDE", "normal,wide", "wider"].map(size), [9, 9, 6]);
 }

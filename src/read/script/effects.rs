@@ -62,6 +62,12 @@ pub fn effect(words: &[String], directory: &Path) -> Effect {
     })
 }
 
+/// Whether the command may need much memory or many CPUs.
+pub fn may_be_demanding(words: &[String], directory: &Path) -> bool {
+    let holds_its_input = matches!(base_name(&words[0]), "sort" | "shuf" | "awk" | "gawk" | "diff");
+    holds_its_input || effect(words, directory) == Effect::Unknown
+}
+
 /// The one-liner with which scripts ask the system for a free port.
 fn picks_a_port(code: &str) -> bool {
     let does_more = ["open", "write", "os.", "subprocess", "shutil", "Path", "exec"];

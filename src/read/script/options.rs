@@ -3,6 +3,8 @@
 //! A program's options are listed in one string, apart by spaces. Each is its spellings joined
 //! by `|`, the one to ask for first, then `=` if it takes a value or `?` if one may be attached.
 
+use super::shell::marks;
+
 /// One option as it was given.
 #[derive(Clone, Debug)]
 pub struct Given {
@@ -63,6 +65,11 @@ impl<'a> Options<'a> {
         self.given.iter().rev().find(|given| given.name == name)
     }
 
+    /// The last that was given of `names`, which are apart by spaces and exclude each other.
+    pub fn last_of(&self, names: &str) -> Option<&Given> {
+        self.given.iter().rfind(|given| is_among(given.name, names))
+    }
+
     pub fn value(&self, name: &str) -> Option<&str> {
         self.last(name).map(|given| given.value.as_str())
     }
@@ -77,8 +84,13 @@ impl<'a> Options<'a> {
 
     /// The first that was given of `names`, which are apart by spaces. It comes with its dashes.
     pub fn any_of(&self, names: &str) -> Option<String> {
-        let name = names.split_ascii_whitespace().find(|name| self.has(name))?;
-        Some(format!("{}{name}", if name.len() == 1 { "-" } else { "--" }))
+        names.split_ascii_whitespace().find(|name| self.has(name)).map(with_dashes)
+    }
+
+    /// The first that was given and is not among `names`. It comes with its dashes.
+    pub fn first_outside(&self, names: &str) -> Option<String> {
+        let known = self.given.iter().map(|given| given.name).find(|name| !is_among(name, names));
+        known.map(with_dashes).or(self.unknown.first().map(|word| marks::shown(word)))
     }
 
     fn long(
@@ -118,6 +130,14 @@ impl<'a> Options<'a> {
         }
         Some(())
     }
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+fn with_dashes(name: &str) -> String {
+    format!("{}{name}", if name.len() == 1 { "-" } else { "--" })
 }
 
 /// The option with exactly this spelling. A loop looks up thousands, so the list is not split.

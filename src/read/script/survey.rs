@@ -17,6 +17,7 @@ use super::shell::{Call, Shell, marks};
 use crate::read::{Obstacle, ObstacleKind};
 use crate::request::slurm::Farm;
 use crate::schedule::dispatch::{Placement, Turn};
+use crate::units::Cores;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -36,6 +37,10 @@ pub struct Survey {
     pub watch: Watch,
     declared: Option<PathBuf>,
     steps: Steps,
+    /// The most threads that a task asks for.
+    threads: Cores,
+    /// The first line that does work outside the runner and the steps.
+    other_command: Option<u32>,
     workers: Option<(u32, Result<Farm, Obstacle>)>,
     /// How Makeflow hands out its rules, if it is the first runner.
     manager: Option<(&'static [Turn], Placement)>,
@@ -51,11 +56,15 @@ impl Survey {
             Err(Halt::Error(error)) => return Err(error),
         }
         let steps = std::mem::take(&mut survey.steps);
-        let line = steps.line.unwrap_or(1);
+        let (line, odd_step) = (steps.line.unwrap_or(1), steps.odd_step());
         if let Some(found) = steps.finish(script).map_err(|why| Error::at(script, line, why))? {
             survey.add_runner(script, line, found);
         }
         survey.join_workers(script);
+        if let Some(farm) = survey.runner.as_mut().and_then(|(_, found)| found.farm.as_mut()) {
+            farm.threads = survey.threads;
+            farm.other_command = survey.other_command.or(odd_step).or(farm.other_command);
+        }
         Ok(survey)
     }
 
@@ -72,9 +81,20 @@ impl Survey {
         let inspected = &mut HashSet::default();
         while let Some(call) = shell.next_call().map_err(located)? {
             let (request, shell, call) = (&job.request, &mut shell, &call);
-            let mut scene =
-                Scene { script, request, inherited_path, shell, call, doubt: None, inspected };
+            let (header, doubt, threads) = (&job.options, None, Cores(1));
+            let mut scene = Scene {
+                script,
+                request,
+                header,
+                inherited_path,
+                shell,
+                call,
+                doubt,
+                inspected,
+                threads,
+            };
             self.examine(&mut scene)?;
+            self.spreader = self.spreader.take().or_else(|| scene.exports_size());
         }
         Ok(())
     }
@@ -85,8 +105,14 @@ impl Survey {
         let effect = effects::effect(words, Path::new(scene.shell.variables().text("PWD")));
         let chore = (name == "makeflow").then(|| makeflow::chore(words)).flatten();
         if let Effect::Writes(targets) = chore.unwrap_or(effect) {
-            if name == "wait" {
-                self.steps.wait(scene);
+            match name {
+                "wait" => self.steps.wait(scene),
+                "sleep" => {
+                    self.steps.sleep(call).map_err(|why| Error::at(scene.script, call.line, why))?
+                }
+                "makeflow" => {}
+                _ if effects::may_be_demanding(words, Path::new("")) => self.works_beside(call),
+                _ => {}
             }
             targets.iter().for_each(|target| scene.shell.wrote(target, cause(call)));
             return Ok(());
@@ -102,7 +128,9 @@ impl Survey {
                 }
                 self.recognise(scene, |scene| makeflow::recognise(scene, words))?;
             }
-            "parallel" if self.has_farm() && parallel::is_local(scene, words) => {}
+            "parallel" if self.has_farm() && parallel::is_local(scene, words) => {
+                self.works_beside(call)
+            }
             "parallel" => self.recognise(scene, |scene| parallel::recognise(scene, words))?,
             "paramrun" => self.recognise(scene, launcher::recognise)?,
             _ if disbatch::is_program(name) => {
@@ -121,10 +149,18 @@ impl Survey {
                 self.submits =
                     self.submits.take().or(scene.resolve("").map(|at| (words[1..].to_vec(), at)));
             }
-            _ => self.other(scene, words),
+            _ => {
+                self.works_beside(call);
+                self.other(scene, words, |scene| scene.uses_allocation(words));
+            }
         }
         scene.shell.disk().write_anything(cause(call));
         Ok(())
+    }
+
+    fn works_beside(&mut self, call: &Call) {
+        self.other_command.get_or_insert(call.line);
+        self.steps.hold_up(call);
     }
 
     fn has_farm(&self) -> bool {
@@ -138,7 +174,10 @@ impl Survey {
                 return self.recognise(scene, |scene| pmc::recognise(scene, step));
             }
             Copies::One => {
-                self.other(scene, step.command);
+                self.other(scene, step.command, |scene| step.uses_allocation(scene));
+                if scene.call.job.is_some() {
+                    self.threads = self.threads.max(scene.most_threads());
+                }
                 let located = |why| Error::at(scene.script, scene.call.line, why);
                 return self.steps.add(scene, step).map_err(located);
             }
@@ -154,7 +193,12 @@ impl Survey {
         Ok(())
     }
 
-    fn other(&mut self, scene: &mut Scene, words: &[String]) {
+    fn other(
+        &mut self,
+        scene: &mut Scene,
+        words: &[String],
+        spreads: impl FnOnce(&mut Scene) -> Option<Obstacle>,
+    ) {
         if words.is_empty() || self.spreader.is_some() {
             return;
         }
@@ -162,7 +206,7 @@ impl Survey {
             let what = format!("what `{}` runs is not known", marks::shown(&words.join(" ")));
             self.spreader = Some(scene.not_understood(what));
         } else {
-            self.spreader = scene.uses_allocation(words);
+            self.spreader = spreads(scene);
         }
     }
 
@@ -177,6 +221,7 @@ impl Survey {
             return Ok(());
         }
         let mut found = recogniser(scene)?;
+        self.threads = self.threads.max(scene.most_threads());
         found.object(scene.doubt.take());
         let what = "whether or how often this line runs is known only once the job does";
         found.object((!call.is_certain).then(|| scene.not_understood(what)));
@@ -204,6 +249,7 @@ impl Survey {
                 .not_understood("workers are not started just once")
                 .advising(makeflow::ADVICE)),
         };
+        self.threads = self.threads.max(scene.most_threads());
         self.workers = Some((scene.call.line, farm));
     }
 

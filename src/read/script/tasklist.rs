@@ -1,5 +1,7 @@
 //! Lists of one command a line, as disBatch and TACC launcher read them.
 
+use std::cmp::Ordering;
+
 use foldhash::HashSet;
 
 use super::program::{program_of, task_name};
@@ -24,11 +26,24 @@ pub fn independent<'a>(
     builder.build()
 }
 
-/// TACC launcher numbers the lines that are not empty, from 1. A comment ends at once.
-pub fn launcher(source: &Source) -> Result<Workflow> {
-    let lines = (1..).zip(source.text().lines().filter(|line| !line.is_empty()));
+/// TACC launcher runs as many jobs as the file has line ends, and job `k` is the `k`th line that
+/// is not empty, or else the last such line. A comment ends at once.
+pub fn launcher(source: &Source) -> Result<(Workflow, Vec<Error>)> {
+    let text = source.text();
+    let commands = || text.lines().filter(|line| !line.is_empty());
+    let (jobs, listed) = (text.matches('\n').count(), commands().count());
+    let repeats = commands().next_back().into_iter().cycle();
+    let lines = (1..).zip(commands().chain(repeats).take(jobs));
     let tasks = lines.filter(|(_, line)| !is_comment(line)).map(|(n, line)| (n, program_of(line)));
-    independent(tasks).map_err(|why| Error::in_file(source.path(), why))
+    let workflow = independent(tasks).map_err(|why| Error::in_file(source.path(), why))?;
+    let warning = match jobs.cmp(&listed) {
+        _ if commands().next_back().is_none_or(is_comment) => None,
+        Ordering::Less => Some("launcher never runs a last line that has no line end"),
+        Ordering::Greater => Some("launcher runs its last command again for each empty line"),
+        Ordering::Equal => None,
+    };
+    let last = source.lines().last().map_or(1, |(number, _)| number);
+    Ok((workflow, warning.map(|warning| source.error(last, warning)).into_iter().collect()))
 }
 
 /// disBatch numbers tasks and barriers together, from 0. Those in `finished` are left out.

@@ -5,6 +5,7 @@ mod gnu_parallel;
 mod request;
 mod runners;
 mod shell;
+mod sizes;
 mod unchanged;
 
 use std::fs;

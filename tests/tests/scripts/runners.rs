@@ -112,12 +112,9 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
 }
 
 #[test]
-fn steps_that_wait_in_slurm_keep_no_order() {
+fn parallel_starts_its_jobs_in_order_and_a_loop_lets_its_steps_race() {
     let folder = Folder::new();
-    let partly_in_order = &[Turn::FirstCome, Turn::Racing(0)][..];
     for (script, turns) in [
-        ("parallel -j0 srun --exact -n1 ./a ::: 1 2", partly_in_order),
-        ("parallel -j $SLURM_NTASKS srun -N1 -n1 ./a ::: 1 2", partly_in_order),
         ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", &[Turn::FirstCome]),
         ("parallel -j $SLURM_NTASKS --shuf srun --exact -n1 ./a ::: 1 2", &[Turn::Shuffled(0)]),
         ("for i in 1 2; do srun --exact -n1 ./a $i & done; wait", &[Turn::Racing(0)]),
@@ -157,21 +154,6 @@ fn a_rescue_file_counts_unless_it_is_skipped_or_removed() {
     assert_eq!(folder.resizable("srun pegasus-mpi-cluster w.dag"), 2);
     assert_eq!(folder.resizable("srun pegasus-mpi-cluster -s w.dag"), 3);
     assert_eq!(folder.resizable("rm -f *.rescue; srun pegasus-mpi-cluster w.dag"), 3);
-}
-
-#[test]
-fn a_step_that_takes_its_whole_node_packs_one_to_a_node() {
-    let folder = Folder::new();
-    for (header, srun, packing) in [
-        ("", "--exclusive -N1 -n1", Packing::OnePerTask),
-        ("-c2", "-n1 -c $SLURM_CPUS_PER_TASK", Packing::OnePerTask),
-        ("", "-N1 -n1", Packing::OnePerNode),
-        ("--mem=1G", "--exact -N1 -n1", Packing::OnePerNode),
-        ("--mem=1G", "--exact -N1 -n1 --mem=100", Packing::OnePerTask),
-    ] {
-        let script = format!("#SBATCH {header}\nparallel -j $SLURM_NTASKS srun {srun} ./a ::: 1 2");
-        assert_eq!(farm(&folder.submit(&script)).unwrap().packing, packing, "{script}");
-    }
 }
 
 #[test]

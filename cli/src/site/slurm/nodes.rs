@@ -61,6 +61,7 @@ fn machine(record: &Record) -> Result<Machine> {
     let memory = record.mebibytes("RealMemory")?.filter(|memory| memory.mebibytes() > 1);
     Ok(Machine {
         cores: cores(record)?,
+        threads_per_core: threads_per_core(record)?,
         memory: memory.map(|memory| Bytes(memory.0.saturating_sub(reserved.0))),
         gpus: gpus(record.text("Gres").unwrap_or_default()),
         features,
@@ -78,14 +79,24 @@ fn cores(record: &Record) -> Result<u32> {
             return Ok(cores);
         }
     }
+    Ok(physical_cores(record)?.saturating_mul(record.number("ThreadsPerCore")?.unwrap_or(1)))
+}
+
+fn physical_cores(record: &Record) -> Result<u32> {
     let sockets: &[&str] = if record.text("Sockets").is_some() {
         &["Sockets"]
     } else {
         &["Boards", "SocketsPerBoard"]
     };
-    let mut factors = sockets.iter().chain(&["CoresPerSocket", "ThreadsPerCore"]);
+    let mut factors = sockets.iter().chain(&["CoresPerSocket"]);
     factors
         .try_fold(1u32, |product, key| Ok(product.saturating_mul(record.number(key)?.unwrap_or(1))))
+}
+
+/// A site may count cores as CPUs, and leave their threads out.
+fn threads_per_core(record: &Record) -> Result<Option<u32>> {
+    let are_counted = cores(record)? > physical_cores(record)?;
+    Ok(record.number("ThreadsPerCore")?.filter(|&threads| threads > 1 && are_counted))
 }
 
 /// The GPUs in a list such as `gpu:a100:2(S:0,1),gpu,nic:4`.

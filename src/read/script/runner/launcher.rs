@@ -22,8 +22,9 @@ fn tasks(scene: &mut Scene) -> Result<Submission, Halt> {
         Some(path) => scene.open_path(&path)?,
         None => scene.open(&file)?,
     };
-    let submission = Submission::of(source.path(), Format::Sbatch, tasklist::launcher(&source)?);
-    Ok(Submission { obstacle: scene.tasks_use_allocation(source.text().lines()), ..submission })
+    let (workflow, warnings) = tasklist::launcher(&source)?;
+    let obstacle = scene.tasks_use_allocation(source.text().lines());
+    Ok(Submission { obstacle, warnings, ..Submission::of(source.path(), Format::Sbatch, workflow) })
 }
 
 fn farm(scene: &Scene) -> Result<Farm, Obstacle> {

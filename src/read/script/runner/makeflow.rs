@@ -101,7 +101,7 @@ pub fn worker_of(scene: &mut Scene, step: &Step) -> Option<Vec<String>> {
         [shell, option, text, ..]
             if option == "-c" && matches!(base_name(shell), "sh" | "bash") =>
         {
-            let mut calls = scene.shell.calls_in(text, scene.call.line).ok()?;
+            let mut calls = scene.shell.calls_in(text, scene.call.line, |_, call| call).ok()?;
             calls.retain(|call| effect(&call.words, Path::new("")) == Effect::Unknown);
             calls.pop().filter(|_| calls.is_empty())?.words
         }

@@ -1,5 +1,6 @@
 //! The recognisers: one for each program that spreads many tasks over an allocation.
 
+mod claim;
 pub mod declared;
 pub mod disbatch;
 pub mod launcher;
@@ -10,16 +11,19 @@ pub mod pmc;
 mod spreading;
 pub mod srun_loop;
 pub mod step;
+mod threads;
 
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::options::Options;
 use super::shell::{Call, Shell, marks};
 use crate::Error;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission, Target};
 use crate::request::slurm::{Farm, SlurmRequest};
 use crate::source::Source;
+use crate::units::Cores;
 
 /// Why a recogniser stops early: the tasks cannot be counted, or a file is malformed.
 pub enum Halt {
@@ -81,6 +85,8 @@ impl Found {
 pub struct Scene<'a> {
     pub script: &'a Path,
     pub request: &'a SlurmRequest,
+    /// sbatch's options.
+    pub header: &'a Options<'a>,
     /// `PATH` as the job gets it, before the script changes it.
     pub inherited_path: &'a str,
     pub shell: &'a mut Shell,
@@ -89,6 +95,8 @@ pub struct Scene<'a> {
     pub doubt: Option<Obstacle>,
     /// The scripts that have been looked into, so that a loop reads each once.
     pub inspected: &'a mut HashSet<PathBuf>,
+    /// The most threads that a command seen in this call asks for.
+    pub threads: Cores,
 }
 
 impl Scene<'_> {
@@ -116,6 +124,34 @@ impl Scene<'_> {
 
     pub fn resolve(&self, name: &str) -> Option<PathBuf> {
         self.shell.variables().resolve(name)
+    }
+
+    /// Shows `look` each call of a command line that this call hands to a new shell.
+    pub fn within<T>(
+        &mut self,
+        command: &str,
+        mut look: impl FnMut(&mut Scene) -> T,
+    ) -> Result<Vec<T>, Obstacle> {
+        let Self { script, request, header, inherited_path, .. } = *self;
+        let (inspected, most) = (&mut *self.inspected, &mut self.threads);
+        let seen = self.shell.calls_in(command, self.call.line, |shell, call| {
+            let (call, doubt, threads) = (&call, None, *most);
+            let mut inner = Scene {
+                script,
+                request,
+                header,
+                inherited_path,
+                shell,
+                call,
+                doubt,
+                inspected,
+                threads,
+            };
+            let seen = look(&mut inner);
+            *most = inner.most_threads();
+            seen
+        });
+        seen.map_err(|(_, cause)| self.not_understood(cause))
     }
 
     /// Opens a file that the count depends on.

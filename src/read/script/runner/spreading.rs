@@ -8,12 +8,22 @@ use std::path::Path;
 use super::Scene;
 use super::step::{is_launcher, reaches_other_nodes};
 use crate::read::script::program::{base_name, is_interpreter};
-use crate::read::script::shell::marks;
+use crate::read::script::shell::{Stream, marks};
 use crate::read::{Obstacle, ObstacleKind};
 
 /// A script that reads one of these divides its work by the job's size, or reaches its nodes.
-const SIZE_VARIABLES: [&str; 6] =
-    ["NTASKS", "NPROCS", "NNODES", "JOB_NUM_NODES", "NODELIST", "JOB_NODELIST"];
+const SIZE_VARIABLES: [&str; 10] = [
+    "SLURM_NTASKS",
+    "SLURM_NPROCS",
+    "SLURM_NNODES",
+    "SLURM_JOB_NUM_NODES",
+    "SLURM_NODELIST",
+    "SLURM_JOB_NODELIST",
+    "SLURM_TASKS_PER_NODE",
+    "SLURM_JOB_CPUS_PER_NODE",
+    "LAUNCHER_NPROCS",
+    "LAUNCHER_NHOSTS",
+];
 
 /// Some lists have a script for each task, and those are alike.
 const MAX_SCRIPTS: usize = 256;
@@ -23,9 +33,11 @@ impl Scene<'_> {
         let (program, arguments) = words.split_first()?;
         let name = marks::shown(base_name(program));
         let mut spoken = arguments.iter().flat_map(|word| word.split_whitespace()).map(base_name);
+        self.note_threads(words.iter().flat_map(|word| word.split_whitespace()));
+        let is_fed = matches!(&self.call.input, Stream::Text(text) if marks::depends_on_size(text));
         let what = if reaches_other_nodes(&name) || spoken.any(is_launcher) {
             format!("{name} starts a parallel step of its own")
-        } else if arguments.iter().any(|word| marks::depends_on_size(word)) {
+        } else if is_fed || arguments.iter().any(|word| marks::depends_on_size(word)) {
             format!("{name} is told the job's size")
         } else {
             self.look_into(script_of(words.iter().map(String::as_str))?)?
@@ -33,14 +45,24 @@ impl Scene<'_> {
         Some(self.obstacle(ObstacleKind::Rigid, what))
     }
 
+    /// Whether the script has put the job's size where every program finds it.
+    pub fn exports_size(&self) -> Option<Obstacle> {
+        let variable = self.shell.variables().size_teller()?;
+        let what = format!("programs are told the job's size in {variable}");
+        Some(self.obstacle(ObstacleKind::Rigid, what).advising(format!("do not export {variable}")))
+    }
+
     /// The same for the lines of a runner's file, which are not parsed.
     pub fn tasks_use_allocation<'t>(
         &mut self,
         lines: impl Iterator<Item = &'t str>,
     ) -> Option<Obstacle> {
-        let what = lines.filter(|line| is_code(line)).find_map(|line| match sign_in(line) {
-            Some(sign) => Some(format!("a task uses {sign}")),
-            None => self.look_into(script_of(line.split_whitespace())?),
+        let what = lines.filter(|line| is_code(line)).find_map(|line| {
+            self.note_threads(line.split_whitespace());
+            match sign_in(line) {
+                Some(sign) => Some(format!("a task uses {sign}")),
+                None => self.look_into(script_of(line.split_whitespace())?),
+            }
         })?;
         Some(self.obstacle(ObstacleKind::Rigid, what))
     }
@@ -49,7 +71,9 @@ impl Scene<'_> {
         (self.inspected.len() < MAX_SCRIPTS).then_some(())?;
         let path = self.resolve(script).filter(|path| self.inspected.insert(path.clone()))?;
         let text = beginning(&path)?;
-        let sign = text.lines().filter(|line| is_code(line)).find_map(sign_in)?;
+        let code = || text.lines().filter(|line| is_code(line));
+        self.note_threads(code().flat_map(str::split_whitespace));
+        let sign = code().find_map(sign_in)?;
         Some(format!("{} uses {sign}", marks::shown(script)))
     }
 }
@@ -70,8 +94,7 @@ fn sign_in(line: &str) -> Option<&str> {
     let words = |also: &'static str| {
         line.split(move |letter: char| !letter.is_ascii_alphanumeric() && !also.contains(letter))
     };
-    let is_size = |name: &str| SIZE_VARIABLES.contains(&name);
-    let size = || words("_").find(|word| word.strip_prefix("SLURM_").is_some_and(is_size));
+    let size = || words("_").find(|word| SIZE_VARIABLES.contains(word));
     words("_.-").find(|word| is_launcher(word)).or_else(size)
 }
 

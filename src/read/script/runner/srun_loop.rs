@@ -6,11 +6,13 @@ use std::path::Path;
 use super::step::Step;
 use super::{Found, Scene, obstacle_at};
 use crate::read::script::program::program_of;
-use crate::read::script::shell::marks;
+use crate::read::script::shell::{Call, marks};
 use crate::read::script::tasklist;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
-use crate::request::slurm::{Farm, Packing, Runner};
+use crate::request::slurm::{Farm, Packing, Runner, Started};
+use crate::request::step::Claim;
 use crate::schedule::dispatch::Turn;
+use crate::units::Seconds;
 use crate::workflow::{BuildError, Builder, VertexId};
 
 /// The graph that the steps and the `wait`s between them make.
@@ -24,7 +26,12 @@ pub struct Steps {
     running: BTreeMap<u32, Chain>,
     /// The line of the first step in the background.
     pub line: Option<u32>,
-    packing: Option<Packing>,
+    claim: Option<Claim>,
+    /// The first two kinds of step in the foreground, each with its line.
+    in_foreground: Vec<(Option<Claim>, u32)>,
+    /// Whether the script has spent an unknown time while steps ran, and whether one started later.
+    is_held_up: bool,
+    has_unknown_pauses: bool,
     uncountable: Option<Obstacle>,
     obstacle: Option<Obstacle>,
 }
@@ -42,6 +49,7 @@ impl Steps {
             self.uncountable.get_or_insert_with(|| scene.uncountable("the steps"));
         }
         self.count += 1;
+        self.has_unknown_pauses |= self.is_held_up;
         let command = step.command.join(" ");
         let program = Some(program_of(&command)).filter(|program| marks::is_known(program));
         let task = tasklist::add_task(&mut self.builder, program.unwrap_or_default(), self.count)?;
@@ -53,6 +61,12 @@ impl Steps {
         before.map_or(Ok(()), |before| self.builder.edge(before, task))?;
         let Some(job) = call.job else {
             self.awaited = vec![task];
+            let claim = step.claim(scene).ok();
+            if self.in_foreground.len() < 2
+                && self.in_foreground.iter().all(|known| known.0 != claim)
+            {
+                self.in_foreground.push((claim, call.line));
+            }
             return Ok(());
         };
         self.running.entry(job).or_insert(Chain { after: before, last: task });
@@ -67,13 +81,37 @@ impl Steps {
         if scene.call.is_detached {
             return Err(scene.not_understood("the step starts in a subshell, unseen by `wait`"));
         }
-        let packing = step.packing(scene)?;
-        match self.packing.replace(packing) {
-            Some(other) if other != packing => {
-                Err(scene.not_understood("the steps differ in shape"))
-            }
+        let claim = step.claim(scene)?;
+        match self.claim.replace(claim) {
+            Some(other) if other != claim => Err(scene.not_understood("the steps differ in shape")),
             _ => Ok(()),
         }
+    }
+
+    /// The line of a step in the foreground that may need more than one in the background.
+    pub fn odd_step(&self) -> Option<u32> {
+        let is_odd = |(claim, _): &&(Option<Claim>, u32)| claim.is_none() || *claim != self.claim;
+        self.in_foreground.iter().find(is_odd).map(|&(_, line)| line)
+    }
+
+    /// A `sleep`, which holds back the steps that follow it.
+    pub fn sleep(&mut self, call: &Call) -> Result<(), BuildError> {
+        let length = sleep_length(&call.words[1..]).filter(|_| call.is_certain);
+        match length.filter(|_| call.job.is_none() && !self.running.is_empty()) {
+            None => self.hold_up(call),
+            runtime => {
+                let (before, pause) = (self.all_awaited()?, self.builder.joint()?);
+                self.builder.vertex_mut(pause).runtime = runtime;
+                before.map_or(Ok(()), |before| self.builder.edge(before, pause))?;
+                self.awaited = vec![pause];
+            }
+        }
+        Ok(())
+    }
+
+    /// A command of unknown length. While no step runs, it costs every size the same.
+    pub fn hold_up(&mut self, call: &Call) {
+        self.is_held_up |= call.job.is_some() || !self.running.is_empty();
     }
 
     /// One vertex that stands for all that the script has waited for.
@@ -121,9 +159,25 @@ impl Steps {
             obstacle_at(script, line, ObstacleKind::NotUnderstood, what)
                 .advising("end it with `wait`")
         });
-        let farm = Farm::new(Runner::SrunLoop, self.packing.unwrap_or(Packing::OnePerTask));
-        let farm = Farm { turns: &[Turn::Racing(0)], ..farm };
+        let packing =
+            Packing::Steps { claim: self.claim.unwrap_or(Claim::EXACT), started: Started::All };
+        let farm = Farm {
+            turns: &[Turn::Racing(0)],
+            has_unknown_pauses: self.has_unknown_pauses,
+            ..Farm::new(Runner::SrunLoop, packing)
+        };
         let submission = Submission::of(script, Format::Sbatch, self.builder.build()?);
         Ok(Some(Found::new(submission, self.obstacle.or(abandoned).map_or(Ok(farm), Err))))
     }
+}
+
+/// The sum of times such as `0.5`, `2s` or `1m`, as `sleep` and GNU parallel write them.
+pub fn sleep_length(times: &[impl AsRef<str>]) -> Option<Seconds> {
+    let seconds = |time: &str| {
+        let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86_400.0)];
+        let suffixed = units.into_iter().find_map(|(unit, s)| Some((time.strip_suffix(unit)?, s)));
+        let (number, unit) = suffixed.unwrap_or((time, 1.0));
+        Some(number.parse::<f64>().ok()? * unit).filter(|seconds| (0.0..1e9).contains(seconds))
+    };
+    times.iter().map(|time| seconds(time.as_ref())).sum::<Option<f64>>().map(Seconds)
 }

@@ -1,12 +1,12 @@
 //! Job steps: what `srun` or an MPI launcher starts, and how many copies of it.
 
-use super::Scene;
-use crate::read::script::options::{Options, Placement};
+use super::{Scene, claim};
+use crate::read::script::options::{Given, Options, Placement};
 use crate::read::script::program::{base_name, unwrapped};
-use crate::read::script::sbatch::{slurm_options, values};
+use crate::read::script::sbatch::{SRUN_VARIABLES, slurm_options, values};
 use crate::read::script::shell::marks::{self, NODES, TASKS};
 use crate::read::{Obstacle, ObstacleKind};
-use crate::request::slurm::Packing;
+use crate::request::step::Claim;
 
 const SRUN: &str = slurm_options!(
     "accel-bind= bcast? compress? cpu-bind|cpu_bind= disable-status|X epilog= exact \
@@ -17,7 +17,10 @@ const SRUN: &str = slurm_options!(
 
 /// Options that tie a step to certain nodes, or let it fail where it would have waited.
 const SRUN_PLACING: &str =
-    "nodelist nodefile exclude relative het-group multi-prog immediate jobid";
+    "nodelist nodefile exclude relative het-group multi-prog immediate jobid constraint";
+
+/// Options that count for all the nodes of a step together.
+const SRUN_TOTALS: &str = "gpus ntasks-per-gpu segment";
 
 const LAUNCHERS: [&str; 7] =
     ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "orterun", "prterun", "ibrun"];
@@ -48,6 +51,8 @@ pub struct Step<'a> {
     pub launcher: &'a str,
     pub copies: Copies,
     pub command: &'a [String],
+    /// What stands before the command, such as `env A=1`.
+    wrappers: &'a [String],
     /// srun's own; empty for an MPI launcher.
     options: Options<'a>,
 }
@@ -59,6 +64,7 @@ impl<'a> Step<'a> {
         let mut options = Options::default();
         let (mut copies, command) = if launcher == "srun" {
             options = Options::parse(SRUN, arguments, Placement::BeforeCommand);
+            options.given.splice(..0, from_environment(scene));
             (srun_copies(&options, scene), &arguments[arguments.len() - options.operands.len()..])
         } else {
             mpi_copies(arguments)
@@ -66,7 +72,8 @@ impl<'a> Step<'a> {
         if command.iter().any(|word| word == ":") {
             copies = Copies::Fixed("several programs".into());
         }
-        Self { launcher, copies, command: unwrapped(command), options }
+        let (wrappers, command) = command.split_at(command.len() - unwrapped(command).len());
+        Self { launcher, copies, command, wrappers, options }
     }
 
     pub fn program(&self) -> &'a str {
@@ -90,28 +97,43 @@ impl<'a> Step<'a> {
         self.options.has("chdir")
     }
 
-    /// How many steps like this single one Slurm runs at once. It makes the others wait.
-    pub fn packing(&self, scene: &Scene) -> Result<Packing, Obstacle> {
-        let (options, request) = (&self.options, scene.request);
-        if let Some(option) = options.any_of("overlap oversubscribe overcommit") {
-            let what = format!("with {option}, steps do not wait for a free processor");
-            return Err(scene.not_understood(what).advising(format!("write --exact for {option}")));
-        }
-        let each = request.cpus_per_task.map_or(1, |cores| cores.0);
-        let differs = |cores: &&str| marks::is_known(cores) && values::count(cores) != Some(each);
-        if let Some(cores) = options.value("cpus-per-task").filter(differs).map(marks::shown) {
-            let what =
-                format!("each step takes {cores} CPUs, but each of the job's tasks has {each}");
-            let advice = format!("ask for --cpus-per-task={cores} in the header too");
-            return Err(scene.not_understood(what).advising(advice));
-        }
-        // Unless it is told otherwise, a step takes all the CPUs, and all of a `--mem`, of its node.
-        let shares_cpus = options.any_of("exact exclusive cpus-per-task").is_some();
-        let shares_memory =
-            request.memory_per_node.is_none() || options.any_of("mem mem-per-cpu").is_some();
-        let shares = shares_cpus && shares_memory && !options.has("whole");
-        Ok(if shares { Packing::OnePerTask } else { Packing::OnePerNode })
+    /// Whether this single step's task is told the job's size, or spreads by itself.
+    pub fn uses_allocation(&self, scene: &mut Scene) -> Option<Obstacle> {
+        let exported = self.options.value("export").unwrap_or_default().split(',');
+        let mut settings = exported.chain(self.wrappers.iter().map(String::as_str));
+        scene.note_threads(settings.clone());
+        let what = || format!("{} is told the job's size", marks::shown(self.program()));
+        let told = settings
+            .any(marks::depends_on_size)
+            .then(|| scene.obstacle(ObstacleKind::Rigid, what()));
+        told.or_else(|| scene.uses_allocation(self.command))
     }
+
+    /// What this single step takes of its node.
+    pub fn claim(&self, scene: &Scene) -> Result<Claim, Obstacle> {
+        match self.launcher {
+            "srun" => claim::of(&self.options, scene),
+            other => Err(scene.not_understood(format!("{other} does not wait for a free CPU"))),
+        }
+    }
+}
+
+/// The options that the user has set in variables. The job's own memory is there anyway.
+fn from_environment(scene: &Scene) -> Vec<Given> {
+    let request = scene.request;
+    let is_the_jobs = |name, value: &str| match name {
+        "mem" => values::memory(value).is_some_and(|size| Some(size) == request.memory_per_node),
+        "mem-per-cpu" => {
+            values::memory(value).is_some_and(|size| Some(size) == request.memory_per_cpu)
+        }
+        _ => false,
+    };
+    let given = |&(variable, name): &(&str, &'static str)| {
+        let value = scene.shell.variables().exported(variable)?;
+        let counts = !value.is_empty() && !is_the_jobs(name, value);
+        counts.then(|| Given { name, value: value.to_owned(), position: 0 })
+    };
+    SRUN_VARIABLES.iter().filter_map(given).collect()
 }
 
 fn srun_copies(options: &Options, scene: &Scene) -> Copies {
@@ -129,9 +151,11 @@ fn srun_copies(options: &Options, scene: &Scene) -> Copies {
     let counts_nodes_only =
         !options.has("ntasks") && request.tasks.is_none() && request.tasks_per_node.is_none();
     let is_as_requested = each.and_then(values::count) == request.tasks_per_node.map(|n| n.0);
+    let total = options.any_of(SRUN_TOTALS);
     match (tasks, nodes, each) {
         ("1", "1" | "1-1" | NODES, _) => Copies::One,
         (TASKS, "1", None | Some("1")) if counts_nodes_only => Copies::One,
+        _ if total.is_some() => Copies::Fixed(total.unwrap_or_default()),
         (TASKS, NODES, Some("1")) if counts_nodes_only => Copies::OnePerNode,
         (NODES, NODES, None | Some("1")) => Copies::OnePerNode,
         (TASKS, NODES, _) if each.is_none() || is_as_requested => Copies::OnePerTask,

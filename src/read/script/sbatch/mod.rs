@@ -1,5 +1,6 @@
 //! What `sbatch` asks for: its command line wins over its environment, and that over the header.
 
+mod environment;
 mod header;
 mod invocation;
 mod restrictions;
@@ -8,13 +9,13 @@ pub mod values;
 use std::path::{Path, PathBuf};
 
 use super::options::{Given, Options, Placement};
-use super::shell::marks::{self, FRESH, NODES, SIZED, TASKS, UNKNOWN};
-use super::shell::{ARGUMENTS, Variables};
+use super::shell::marks;
 use crate::request::array::Array;
 use crate::request::slurm::SlurmRequest;
 use crate::source::Source;
 use crate::units::{Cores, Nodes, Slots};
 use crate::{Error, Result};
+pub use environment::SRUN_VARIABLES;
 use header::Header;
 pub use invocation::{Invocation, Script};
 
@@ -95,7 +96,7 @@ pub struct Job<'a> {
     pub array: Option<Array>,
     pub is_heterogeneous: bool,
     pub warnings: Vec<Error>,
-    options: Options<'a>,
+    pub options: Options<'a>,
     /// The line of each word of the header. An option with a later position is from elsewhere.
     lines: Vec<u32>,
 }
@@ -143,8 +144,7 @@ impl<'a> Job<'a> {
         let count = |name| self.parsed(name, "a count above zero", values::count);
         let time = |name| self.parsed(name, "a time such as 30 or 1-12:00:00", values::time);
         // The two ways to ask for memory exclude each other, so the later one stands.
-        let last =
-            self.options.given.iter().rfind(|given| matches!(given.name, "mem" | "mem-per-cpu"));
+        let last = self.options.last_of("mem mem-per-cpu");
         let memory = |name| match last.is_some_and(|given| given.name == name) {
             true => self.parsed(name, "a size such as 500M or 4G", values::memory),
             false => Ok(None),
@@ -159,6 +159,7 @@ impl<'a> Job<'a> {
             memory_per_node: memory("mem")?,
             memory_per_cpu: memory("mem-per-cpu")?,
             has_gres: self.options.any_of(restrictions::GRES).is_some(),
+            counts_cores: values::counts_cores(&self.options),
             exclusive: self.options.value("exclusive").is_some_and(|v| v != "user" && v != "mcs"),
             time_limit: limits.min_by(|a, b| a.0.total_cmp(&b.0)),
             partitions: text("partition")
@@ -224,55 +225,5 @@ impl<'a> Job<'a> {
     /// The same for its standard error.
     pub fn error(&self) -> &str {
         self.options.value("error").unwrap_or(self.output())
-    }
-
-    /// The variables that the script starts with.
-    pub fn variables(&self) -> Variables {
-        let mut variables = Variables::default();
-        let exported: Vec<&str> =
-            self.options.value("export").unwrap_or("ALL").split(',').collect();
-        let is_exported = |name: &str| {
-            let is_named = |word: &&str| word.eq_ignore_ascii_case("ALL") || *word == name;
-            matches!(name, "HOME" | "USER") || exported.iter().any(is_named)
-        };
-        for (name, value) in &self.invocation.environment {
-            if is_exported(name) && !name.starts_with("SLURM_") && name != "IFS" {
-                variables.set(name, value);
-            }
-        }
-        for (name, value) in exported.iter().filter_map(|word| word.split_once('=')) {
-            variables.set(name, value);
-        }
-        let shebang = self.source.text().lines().next().filter(|line| line.starts_with("#!"));
-        let is_login =
-            |word: &str| word == "--login" || word.starts_with('-') && word.contains('l');
-        if shebang.is_some_and(|line| line.split_whitespace().any(is_login)) {
-            variables.set("PATH", UNKNOWN);
-        }
-        variables.set_all(ARGUMENTS, self.invocation.arguments.clone());
-        variables.set("PWD", self.directory().to_string_lossy());
-        self.set_slurm_variables(&mut variables);
-        variables
-    }
-
-    fn set_slurm_variables(&self, variables: &mut Variables) {
-        let request = &self.request;
-        let number = |count: Option<u32>| count.map(|count| count.to_string());
-        for (names, value) in [
-            ("SLURM_NTASKS SLURM_NPROCS", Some(TASKS.into())),
-            ("SLURM_NNODES SLURM_JOB_NUM_NODES", Some(NODES.into())),
-            ("SLURM_NODELIST SLURM_JOB_NODELIST SLURM_TASKS_PER_NODE", Some(SIZED.into())),
-            ("SLURM_JOB_CPUS_PER_NODE", Some(SIZED.into())),
-            ("SLURM_JOB_ID SLURM_JOBID RANDOM $", Some(FRESH.into())),
-            ("HOSTNAME TMPDIR", Some(UNKNOWN.into())),
-            ("SLURM_SUBMIT_DIR", Some(self.submitted_from.to_string_lossy().into_owned())),
-            ("SLURM_JOB_NAME", request.job_name.clone().or(request.script_name.clone())),
-            ("SLURM_CPUS_PER_TASK", number(request.cpus_per_task.map(|cores| cores.0))),
-            ("SLURM_NTASKS_PER_NODE", number(request.tasks_per_node.map(|tasks| tasks.0))),
-        ] {
-            for name in names.split(' ') {
-                variables.set_all(name, value.iter().cloned().collect());
-            }
-        }
     }
 }

@@ -1,11 +1,18 @@
 //! How Slurm writes counts, times and sizes.
 
+use crate::read::script::options::Options;
 use crate::units::{Bytes, Seconds};
 
 /// A count above zero, where `k` stands for 1024.
 pub fn count(text: &str) -> Option<u32> {
     let (number, factor) = text.strip_suffix(['k', 'K']).map_or((text, 1), |number| (number, 1024));
     number.parse::<u32>().ok()?.checked_mul(factor).filter(|&count| count > 0)
+}
+
+/// Whether a job or a step takes a whole core for each CPU that it asks for.
+pub fn counts_cores(options: &Options) -> bool {
+    let is_single = |hint: &str| hint.split(',').any(|hint| hint == "nomultithread");
+    options.value("threads-per-core") == Some("1") || options.value("hint").is_some_and(is_single)
 }
 
 /// The least of `N`, `MIN-MAX` or a list of sizes, and whether it is the only one.

@@ -7,7 +7,7 @@ use super::frame::{Role, Setting};
 use super::lex::{self, Token};
 use super::marks::{self, UNKNOWN};
 use super::parse::Item;
-use super::variables::ARGUMENTS;
+use super::variables::{ARGUMENTS, EVERY};
 use super::{Call, Fault, Shell};
 use crate::read::script::effects::{is_profile, is_shell_hook, selects_programs};
 use crate::read::script::program::{base_name, unwrapped};
@@ -78,6 +78,7 @@ impl Shell {
         for (name, value) in values {
             self.state.variables.localise(name);
             self.state.variables.set(name, value);
+            self.state.variables.export(name);
         }
     }
 
@@ -86,15 +87,22 @@ impl Shell {
         // Integers, references and associative arrays give assignments another meaning.
         let is_plain = |word: &String| !word.starts_with('-') || !word.contains(['i', 'n', 'A']);
         let is_certain = setting.is_certain && declaration.iter().all(is_plain);
+        let exports =
+            |word: &String| word == "export" || word.starts_with('-') && word.contains('x');
+        let is_exported = declaration.iter().any(exports);
         for word in assignments.iter().chain(declaration.iter().skip(1)) {
             let word = match assignment(word) {
                 Some(_) => word.clone(),
                 None => self.state.value(word, 0).replacen('=', "='", 1) + "'",
             };
+            let name = word.split(['=', '\'']).next().unwrap_or_default();
             if is_local {
-                self.state.variables.localise(word.split(['=', '\'']).next().unwrap_or_default());
+                self.state.variables.localise(name);
             }
             self.assign(&word, is_certain);
+            if is_exported {
+                self.state.variables.export(name);
+            }
         }
     }
 
@@ -211,6 +219,11 @@ impl Shell {
     }
 
     fn set_arguments(&mut self, program: &str, arguments: &[String], setting: &Setting) {
+        let exports_all =
+            |word: &String| word == "allexport" || word.starts_with('-') && word.contains('a');
+        if program == "set" && arguments.iter().take_while(|word| *word != "--").any(exports_all) {
+            self.state.variables.export(EVERY);
+        }
         let now = self.state.variables.get(ARGUMENTS).unwrap_or_default();
         let next = match (program, arguments) {
             ("set", [first, rest @ ..]) if first == "--" => Some(rest),

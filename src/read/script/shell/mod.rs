@@ -104,14 +104,21 @@ impl Shell {
         }
     }
 
-    /// The calls of a command line that the last call hands to a new shell.
-    pub fn calls_in(&mut self, command: &str, line: u32) -> Result<Vec<Call>, Fault> {
+    /// Shows `look` the calls of a command line that the last call hands to a new shell, each
+    /// with its own variables.
+    pub fn calls_in<T>(
+        &mut self,
+        command: &str,
+        line: u32,
+        mut look: impl FnMut(&mut Self, Call) -> T,
+    ) -> Result<Vec<T>, Fault> {
         let (floor, call_scope) = (self.frames.len(), self.call_scope.take());
         let setting = Setting { line: Some(line), ..Setting::default() };
         self.run_text(command, Role::Subshell, setting)?;
-        let calls = std::iter::from_fn(|| self.next_call_within(floor).transpose()).collect();
+        let mut next = || Ok(self.next_call_within(floor)?.map(|call| look(self, call)));
+        let seen = std::iter::from_fn(|| next().transpose()).collect();
         self.call_scope = call_scope;
-        calls
+        seen
     }
 
     fn next_call_within(&mut self, floor: usize) -> Result<Option<Call>, Fault> {

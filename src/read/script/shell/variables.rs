@@ -3,23 +3,34 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::arithmetic::is_name;
 use super::marks::{self, UNKNOWN};
 
 /// The name under which `$1`, `$2`, ... are kept, as an array.
 pub const ARGUMENTS: &str = "@";
 
+/// To export this name is to export all, as `set -a` does.
+pub const EVERY: &str = "*";
+
+/// Slurm and the runners read these, and their recognisers judge them.
+const JUDGED_ELSEWHERE: [&str; 4] = ["SLURM_", "SRUN_", "LAUNCHER_", "PARALLEL"];
+
 /// Every value is an array: a plain variable has one element, and an unset one has none.
 #[derive(Debug, Default)]
 pub struct Variables {
     global: HashMap<String, Vec<String>>,
+    exported: HashSet<String>,
     scopes: Vec<Scope>,
+    /// The first variable through which the script hands the job's size to its programs.
+    size_teller: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Scope {
     values: HashMap<String, Vec<String>>,
+    exported: HashSet<String>,
     /// A subshell keeps every change to itself; a function only those to its local variables.
     is_subshell: bool,
 }
@@ -60,6 +71,37 @@ impl Variables {
 
     pub fn set_all(&mut self, name: &str, values: Vec<String>) {
         self.home_of(name).insert(name.to_owned(), values);
+        self.note_if_told(name);
+    }
+
+    /// Sets or unsets a variable of the script's own environment.
+    pub fn inherit(&mut self, name: &str, value: Option<String>) {
+        self.exported.extend(value.is_some().then(|| name.to_owned()));
+        self.global.insert(name.to_owned(), value.into_iter().collect());
+    }
+
+    pub fn export(&mut self, name: &str) {
+        let home = self.scopes.iter_mut().rfind(|scope| scope.is_home_of(name));
+        home.map_or(&mut self.exported, |scope| &mut scope.exported).insert(name.to_owned());
+        self.note_if_told(name);
+    }
+
+    /// The value that a program finds in its environment.
+    pub fn exported(&self, name: &str) -> Option<&str> {
+        let lists = || self.scopes.iter().map(|scope| &scope.exported).chain([&self.exported]);
+        self.value(name).filter(|_| lists().any(|list| list.contains(name) || list.contains(EVERY)))
+    }
+
+    pub fn size_teller(&self) -> Option<&str> {
+        self.size_teller.as_deref()
+    }
+
+    fn note_if_told(&mut self, name: &str) {
+        let is_own = is_name(name) && !JUDGED_ELSEWHERE.iter().any(|start| name.starts_with(start));
+        let is_sized = self.value(name).is_some_and(marks::depends_on_size);
+        if is_sized && is_own && self.exported(name).is_some() {
+            self.size_teller.get_or_insert_with(|| name.to_owned());
+        }
     }
 
     pub fn append(&mut self, name: &str, values: Vec<String>) {
@@ -77,7 +119,7 @@ impl Variables {
     }
 
     pub fn enter(&mut self, is_subshell: bool) {
-        self.scopes.push(Scope { values: HashMap::default(), is_subshell });
+        self.scopes.push(Scope { is_subshell, ..Scope::default() });
     }
 
     pub fn depth(&self) -> usize {
@@ -90,7 +132,13 @@ impl Variables {
     }
 
     fn home_of(&mut self, name: &str) -> &mut HashMap<String, Vec<String>> {
-        let is_home = |scope: &&mut Scope| scope.is_subshell || scope.values.contains_key(name);
-        self.scopes.iter_mut().rev().find(is_home).map_or(&mut self.global, |s| &mut s.values)
+        let home = self.scopes.iter_mut().rfind(|scope| scope.is_home_of(name));
+        home.map_or(&mut self.global, |scope| &mut scope.values)
+    }
+}
+
+impl Scope {
+    fn is_home_of(&self, name: &str) -> bool {
+        self.is_subshell || self.values.contains_key(name)
     }
 }

@@ -1,20 +1,17 @@
 //! GNU parallel, where each job is a single-task `srun`.
 
+mod farm;
 mod jobs;
 
 use foldhash::HashSet;
 
-use super::step::{Copies, Step};
 use super::{Found, Halt, Scene};
 use crate::Error;
 use crate::read::script::options::{Options, Placement};
-use crate::read::script::program::{base_name, program_of};
-use crate::read::script::shell::Call;
-use crate::read::script::shell::marks::{self, NODES, TASKS, UNKNOWN};
+use crate::read::script::program::program_of;
+use crate::read::script::shell::marks::{self, UNKNOWN};
 use crate::read::script::tasklist;
 use crate::read::{Format, Obstacle, ObstacleKind, Submission};
-use crate::request::slurm::{Farm, Packing, Runner};
-use crate::schedule::dispatch::Turn;
 use crate::source::Source;
 use crate::units::Slots;
 use crate::workflow::{BuildError, Builder, Gate, Throttle, Workflow};
@@ -44,12 +41,7 @@ pub fn recognise(scene: &mut Scene, words: &[String]) -> Result<Found, Error> {
         jobs = read;
         tasks(scene, &options, &template, &jobs)
     });
-    let packing =
-        packing(scene, &template, &jobs).and_then(|steps| limited(scene, &options, steps));
-    let farm = packing.map(|packing| Farm {
-        turns: turns(&options, packing),
-        ..Farm::new(Runner::GnuParallel, packing)
-    });
+    let farm = farm::of(scene, &options, &template, &jobs);
     let mut found = Found::new(scene.counted(tasks)?, farm);
     found.object(literal_limit(&options).map(|limit| {
         let what = format!("parallel is given -j {limit}, which would not follow a smaller job");
@@ -91,12 +83,12 @@ fn literal_limit(options: &Options) -> Option<u32> {
 /// Whether every job stays on the node that `parallel` runs on, as when it compresses results.
 pub fn is_local(scene: &mut Scene, words: &[String]) -> bool {
     let options = Options::parse(OPTIONS, &words[1..], Placement::BeforeCommand);
-    let calls = template(scene, &options).and_then(|(template, _)| calls(scene, &template));
-    let is_local = |call: &Call| {
-        call.words[0].starts_with(|letter| letter != '{')
-            && scene.uses_allocation(&call.words).is_none()
+    let is_local = |scene: &mut Scene| {
+        let words = &scene.call.words;
+        words[0].starts_with(|letter| letter != '{') && scene.uses_allocation(words).is_none()
     };
-    calls.is_ok_and(|calls| !calls.is_empty() && calls.iter().all(is_local))
+    let calls = template(scene, &options).and_then(|(text, _)| scene.within(&job(&text), is_local));
+    calls.is_ok_and(|are_local| !are_local.is_empty() && !are_local.contains(&false))
 }
 
 /// The command line that each job's inputs go into, and the words after it.
@@ -147,70 +139,8 @@ fn workflow(
     builder.build()
 }
 
-/// How the jobs' steps fill the allocation. Without a command, each input is one.
-fn packing(scene: &mut Scene, template: &str, jobs: &Jobs) -> Result<Packing, Obstacle> {
-    if !matches!(template, "" | "{}") {
-        // Where the inputs are the commands that srun starts, they may be parallel themselves.
-        if program_of(template).is_empty() {
-            scene.tasks_use_allocation(jobs.first_values()).map_or(Ok(()), Err)?;
-        }
-        return step_packing(scene, template);
-    }
-    let mut packing = None;
-    for command in jobs.first_values().filter(|command| !command.trim().is_empty()) {
-        let this = step_packing(scene, command)?;
-        if packing.replace(this).is_some_and(|other| other != this) {
-            return Err(scene.not_understood("parallel's jobs start steps of different shapes"));
-        }
-    }
-    Ok(packing.unwrap_or(Packing::OnePerTask))
-}
-
-/// The calls of one job. Its inputs are unknown, as they differ from job to job.
-fn calls(scene: &mut Scene, template: &str) -> Result<Vec<Call>, Obstacle> {
+/// The command line of one job. Its inputs are unknown, as they differ from job to job.
+fn job(template: &str) -> String {
     let appended = if template.contains('{') || template.is_empty() { "" } else { UNKNOWN };
-    let calls = scene.shell.calls_in(&format!("{template} {appended}"), scene.call.line);
-    calls.map_err(|(_, cause)| scene.not_understood(cause))
-}
-
-fn step_packing(scene: &mut Scene, command: &str) -> Result<Packing, Obstacle> {
-    const ADVICE: &str = "start each job with `srun --exact -N1 -n1`";
-    let calls = calls(scene, command)?;
-    let (steps, others): (Vec<&Call>, Vec<&Call>) =
-        calls.iter().partition(|call| base_name(&call.words[0]) == "srun");
-    let [step] = steps[..] else {
-        return Err(scene.not_understood("parallel's jobs are not one srun each").advising(ADVICE));
-    };
-    let step = Step::of(&step.words, scene);
-    if step.copies != Copies::One {
-        let what = "each of parallel's jobs is a parallel step of its own";
-        return Err(scene.obstacle(ObstacleKind::Rigid, what).advising(ADVICE));
-    }
-    let mut commands = others.iter().map(|call| &call.words[..]).chain([step.command]);
-    commands.find_map(|words| scene.uses_allocation(words)).map_or_else(|| step.packing(scene), Err)
-}
-
-/// The packing under `-j`. Its default is the first node's cores, which no resizing changes.
-fn limited(scene: &Scene, options: &Options, steps: Packing) -> Result<Packing, Obstacle> {
-    match options.value("jobs") {
-        Some(NODES) => Ok(Packing::OnePerNode),
-        Some(jobs) if jobs != TASKS && marks::depends_on_size(jobs) => {
-            let what = "parallel's -j is computed from the job's size";
-            Err(scene.not_understood(what).advising(FOLLOW_SIZE))
-        }
-        jobs if options.has("timeout") && (jobs, steps) != (Some(TASKS), Packing::OnePerTask) => {
-            Err(scene.not_understood("parallel's --timeout also counts the wait for a free step"))
-        }
-        _ => Ok(steps),
-    }
-}
-
-/// Jobs keep their order only while they wait in `parallel`, and not as steps.
-fn turns(options: &Options, packing: Packing) -> &'static [Turn] {
-    match (options.value("jobs"), packing) {
-        _ if options.has("shuf") => &[Turn::Shuffled(0)],
-        (Some(TASKS), Packing::OnePerTask) | (Some(NODES), _) => &[Turn::FirstCome],
-        // Only the steps that it has started race, so the end of a long list still comes last.
-        _ => &[Turn::FirstCome, Turn::Racing(0)],
-    }
+    format!("{template} {appended}")
 }
