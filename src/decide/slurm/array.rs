@@ -8,6 +8,9 @@ use crate::policy::{Directives, Mode, Policy, Requester, Standing, Terms};
 use crate::request::array::Array;
 use crate::units::Slots;
 
+/// Slurm refuses a longer `--array`, and measures it after its plugins have run.
+const MAX_TEXT_BYTES: usize = 4096;
+
 pub(super) fn throttle(Case { policy, terms, request, .. }: Case<'_>, indices: &str) -> Ruling {
     let array: Array = match indices.parse() {
         Ok(array) => array,
@@ -19,6 +22,11 @@ pub(super) fn throttle(Case { policy, terms, request, .. }: Case<'_>, indices: &
     }
     let asked = array.limit.map_or(tasks, |limit| limit.min(tasks));
     let lowered = ceiling(policy, terms).filter(|&ceiling| ceiling < asked);
+    let array = lowered.map(|most| Array::throttled(indices, most));
+    if array.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+        let why = "--array has no room for a throttle within the length that Slurm accepts";
+        return Decision::leave(Cause::CannotCap, why, terms).into();
+    }
     let (cause, reason) = match lowered {
         Some(most) => (Cause::MaxSlots, format!("{most} tasks at once, the admin's ceiling")),
         None => (Cause::NotAWorkflow, "a job array, which no ceiling in the policy binds".into()),
@@ -28,7 +36,6 @@ pub(super) fn throttle(Case { policy, terms, request, .. }: Case<'_>, indices: &
         baseline_slots: Some(asked),
         ..Decision::leave(cause, reason, terms)
     };
-    let array = lowered.map(|most| Array::throttled(indices, most));
     Ruling::new(decision, Edits { array, ..Edits::default() }, request)
 }
 

@@ -69,3 +69,12 @@ fn the_ceiling_also_holds_once_some_tasks_run() {
     assert_eq!((throttle(&job).as_deref(), running()), (Some("4"), 4));
     assert!(!cluster.controller_log().contains("could not be kept"));
 }
+
+#[test]
+fn an_array_with_no_room_for_a_throttle_is_still_accepted() {
+    let cluster = queue(THROTTLING);
+    let indices = format!("{}1-99", "1,".repeat(2046));
+    assert_eq!(indices.len(), 4096);
+    let job = cluster.user().sbatch(&["--array", &indices, "--wrap", "true"]);
+    assert_eq!((throttle(&job), job.record().decision.cause), (None, Cause::CannotCap));
+}

@@ -8,10 +8,10 @@ use dagfit_tests::slurm::{Cluster, User};
 
 use crate::{ENFORCE, RUNNING, with_farm};
 
-/// Asks for 12 nodes for one long task and seven short ones, and logs their times.
+/// Asks for 8 nodes for one long task and five short ones, and logs their times.
 fn with_unhinted_farm(user: User<'_>) -> User<'_> {
-    let farm = "parallel -j $SLURM_NTASKS --joblog fit.log srun --exact -N1 -n1 ./fit ::: {1..8}";
-    user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N12 -n12 -t30\n{farm}\n"));
+    let farm = "parallel -j $SLURM_NTASKS --joblog fit.log srun --exact -N1 -n1 ./fit ::: {1..6}";
+    user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N8 -n8 -t30\n{farm}\n"));
     user.write("fit", "#!/bin/sh\n[ \"$1\" != 1 ] || sleep 20\necho \"$1\" >>ran\n");
     user
 }
@@ -21,7 +21,7 @@ fn run_first(user: &User<'_>) {
     let job = user.sbatch(&["job.sh"]);
     job.complete();
     let decision = job.record().decision;
-    assert_eq!((job.nodes(), decision.cause), (8, Cause::AnyRuntimes));
+    assert_eq!((job.nodes(), decision.cause), (6, Cause::AnyRuntimes));
     assert_eq!(decision.runtime_source, Some(RuntimeSource::Shape));
 }
 
@@ -30,9 +30,9 @@ fn assert_second_is_smaller(user: &User<'_>, source: RuntimeSource) {
     let job = user.sbatch(&["job.sh"]);
     let decision = job.record().decision;
     assert_eq!(decision.runtime_source, Some(source), "{decision:?}");
-    assert!(job.nodes() < 8, "{decision:?}");
+    assert!(job.nodes() < 6, "{decision:?}");
     job.complete();
-    assert_eq!(user.tasks_run().len(), 16);
+    assert_eq!(user.tasks_run().len(), 12);
 }
 
 #[test]
@@ -45,10 +45,10 @@ fn the_log_of_the_earlier_run_is_enough() {
 #[test]
 fn the_sites_history_serves_too_and_a_damaged_snapshot_only_means_caution() {
     let policy = format!("{ENFORCE}[history]\ndirectory = \"history\"\nearlier_run = false");
-    let cluster = Cluster::builder().policy(&policy).nodes_per_class(4).start();
+    let cluster = Cluster::builder().policy(&policy).start();
     let user = cluster.user();
-    user.write_makeflow_job("-N12 -t30");
-    user.write_bag(&[20.0, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]);
+    user.write_makeflow_job("-N8 -t30");
+    user.write_bag(&[20.0, 0.5, 0.5, 0.5, 0.5, 0.5]);
     run_first(&user);
     let mut learn = cluster.dagfit();
     learn.args(["learn", "--history"]).arg(cluster.path("history"));
@@ -61,7 +61,7 @@ fn the_sites_history_serves_too_and_a_damaged_snapshot_only_means_caution() {
     for snapshot in std::fs::read_dir(cluster.path("history/users")).unwrap() {
         std::fs::write(snapshot.unwrap().path(), "{\"version\":1,").unwrap();
     }
-    assert_eq!(user.sbatch(&["-H", "job.sh"]).nodes(), 8);
+    assert_eq!(user.sbatch(&["-H", "job.sh"]).nodes(), 6);
     assert_eq!(with_farm(cluster.user()).sbatch(&["-H", "job.sh"]).nodes(), 3);
 }
 

@@ -31,7 +31,7 @@ fn site() -> ClusterBuilder {
 
 #[test]
 fn a_farm_is_shrunk_and_runs() {
-    let cluster = site().nodes_per_class(2).start();
+    let cluster = site().nodes_per_class(6).start();
     let user = cluster.user();
     let farm = "parallel -j $SLURM_NTASKS srun --exact -N1 -n1 echo task ::: 1 2 3 4";
     user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N6 -n12\necho n=$SLURM_NTASKS\n{farm}\n"));

@@ -28,10 +28,10 @@ static RUNNING: LazyLock<Cluster> = LazyLock::new(|| Cluster::builder().policy(E
 static QUEUE: LazyLock<Cluster> = LazyLock::new(|| queue(ENFORCE));
 /// Only queues jobs, without dagfit.
 static STOCK: LazyLock<Cluster> =
-    LazyLock::new(|| Cluster::builder().without_plugins().queue_only().start());
+    LazyLock::new(|| Cluster::builder().without_plugins().nodes_per_class(12).queue_only().start());
 
 fn queue(policy: &str) -> Cluster {
-    Cluster::builder().policy(policy).queue_only().start()
+    Cluster::builder().policy(policy).nodes_per_class(12).queue_only().start()
 }
 
 /// Gives `user` a Makeflow job `job.sh` on 8 nodes, of which 3 suffice.
