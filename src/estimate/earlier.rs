@@ -7,9 +7,11 @@ use std::time::{Duration, SystemTime};
 
 use super::digest::{Digest, Summary};
 use super::speed::Speeds;
-use crate::read::log::Log;
+use super::step_wait::{Span, StepRoom};
+use crate::read::log::{Launch, Log, Record};
 use crate::read::{Format, Submission};
 use crate::source::open_regular;
+use crate::units::Seconds;
 
 /// The most logs read, newest first.
 const MAX_LOGS: usize = 64;
@@ -33,18 +35,40 @@ pub struct Earlier {
     pub runs: Vec<Summary>,
     /// The error file of a job that was stopped at its time limit, if the workflow has not run since.
     pub cut_short: Option<PathBuf>,
+    /// The logs whose times were left out, since they may include the wait for a free step.
+    pub unclear: Vec<PathBuf>,
 }
 
 impl Earlier {
     /// A log that cannot be read tells nothing, and is no fault: a killed run leaves such logs.
-    pub fn read(submission: &Submission, uid: u32, speeds: impl FnOnce() -> Speeds) -> Self {
+    pub fn read(
+        submission: &Submission,
+        uid: u32,
+        steps: Option<StepRoom>,
+        speeds: impl FnOnce() -> Speeds,
+    ) -> Self {
         let author = submission.path.metadata().map_or(uid, |metadata| metadata.uid());
         let logs = newest_first(logs(submission), [uid, author]);
         let speeds = &if logs.is_empty() { Speeds::default() } else { speeds() };
-        let runs = logs.iter().filter_map(|(date, path)| Some((*date, summarise(path, speeds)?)));
-        let (dates, runs): (Vec<_>, _) = runs.unzip();
+        let edited =
+            submission.script.as_ref().and_then(|script| script.metadata().ok()?.modified().ok());
+        let (mut earlier, mut last_logged) = (Self::default(), None);
+        for (date, path) in logs {
+            let held =
+                steps.map_or(Some(Vec::new()), |room| held(&path, room, edited > Some(date)));
+            let Some(mut summary) = summarise(&path, held.as_deref().unwrap_or_default(), speeds)
+            else {
+                continue;
+            };
+            if held.is_none() {
+                summary.run.kinds.clear();
+                earlier.unclear.push(path);
+            }
+            earlier.runs.push(summary);
+            last_logged.get_or_insert(date);
+        }
         let error_files = newest_first(submission.error_files.clone(), [uid, author]);
-        Self { runs, cut_short: cut_short(error_files, dates.first().copied()) }
+        Self { cut_short: cut_short(error_files, last_logged), ..earlier }
     }
 }
 
@@ -96,13 +120,37 @@ fn newest_first(paths: Vec<PathBuf>, owners: [u32; 2]) -> Vec<Dated> {
     dated
 }
 
-fn summarise(path: &Path, speeds: &Speeds) -> Option<Summary> {
+fn records(path: &Path) -> Option<impl Iterator<Item = Record>> {
     let (file, _) = open_regular(path).ok()?;
+    Some(Log::new(path, file.take(MAX_LOG_BYTES)).ok()?.flatten())
+}
+
+/// `held` replaces the times of the first records.
+fn summarise(path: &Path, held: &[Seconds], speeds: &Speeds) -> Option<Summary> {
     let mut digest = Digest::default();
-    for record in Log::new(path, file.take(MAX_LOG_BYTES)).ok()?.flatten() {
-        digest.push(&record, speeds.of(&record));
+    for (number, record) in records(path)?.enumerate() {
+        let seconds = held.get(number).copied().unwrap_or(record.seconds);
+        let speed = speeds.of(&record);
+        digest.push(&Record { seconds, ..record }, speed);
     }
     Some(digest.finish()).filter(|summary| summary.run.attempts > 0)
+}
+
+/// The times of a job log without the waits for a step; none, if no step waited.
+/// `None` if they cannot be told.
+fn held(log: &Path, room: StepRoom, is_script_newer: bool) -> Option<Vec<Seconds>> {
+    let launches = records(log).into_iter().flatten().map_while(|r| Some((r.launch?, r.seconds)));
+    let mut launches = launches.peekable();
+    // The script has since been told to share nodes, so today's room says nothing about that run.
+    let took_node = launches.peek().is_some_and(|(launch, _)| launch.takes_node);
+    if is_script_newer && took_node && !room.takes_node {
+        return None;
+    }
+    if room.started.is_some_and(|started| started <= room.fewest) {
+        return Some(Vec::new());
+    }
+    let spans = launches.map(|(Launch { at, .. }, time)| Span { started: at, ended: at + time.0 });
+    room.held(&spans.collect::<Vec<_>>())
 }
 
 fn tells_of_time_limit(path: &Path) -> bool {

@@ -15,6 +15,7 @@ mod scenarios;
 mod sources;
 mod speed;
 mod spread;
+mod step_wait;
 #[cfg(test)]
 mod tests;
 
@@ -33,6 +34,7 @@ pub use compile::Compiler;
 pub use digest::{Digest, Ending, Summary};
 pub use sources::{Lookup, Sources};
 pub use speed::Speeds;
+pub use step_wait::StepRoom;
 
 /// If more than this share of the tasks have nothing to go by, only the shape is used.
 const MAX_UNKNOWN_SHARE: f64 = 0.1;

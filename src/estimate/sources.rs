@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::earlier::Earlier;
 use super::speed::Speeds;
+use super::step_wait::StepRoom;
 use crate::policy::history::History;
 use crate::read::log::{self, trace};
 use crate::read::{Format, Submission, Target, table};
@@ -22,6 +23,8 @@ pub struct Lookup {
     pub history: Option<PathBuf>,
     /// Plan as if the workflow's file, and the table beside it, gave no runtimes.
     pub ignore_hints: bool,
+    /// Set for a farm whose runner logs the wait for a free step as part of a task's time.
+    pub steps: Option<StepRoom>,
 }
 
 /// Everything outside the workflow's file that tells of its runtimes.
@@ -94,13 +97,31 @@ impl Sources {
         }
         if keys.earlier_run {
             let speeds = || Speeds::new(&policy.site().unwrap_or_default(), None);
-            sources.earlier = Earlier::read(submission, uid, speeds);
+            sources.earlier = Earlier::read(submission, uid, lookup.steps, speeds);
+            let cause = "not used: its times may include the wait for a free step";
+            sources
+                .warnings
+                .extend(sources.earlier.unclear.iter().map(|log| Error::in_file(log, cause)));
         }
         if sources.snapshot != Snapshot::default() {
             sources.names = names(submission, &sources.earlier);
             sources.folders = folders(submission);
         }
+        let may_wait =
+            lookup.steps.is_some_and(|room| room.may_keep_waiting(workflow.task_count()));
+        if may_wait || !sources.earlier.unclear.is_empty() {
+            sources.forget_learned_job_logs();
+        }
         Ok(sources)
+    }
+
+    /// `dagfit learn` sees no script, so it cannot take the waits out of this farm's logs.
+    fn forget_learned_job_logs(&mut self) {
+        let Self { snapshot, names, folders, .. } = self;
+        let is_beside = |log: &Path| folders.iter().any(|folder| log.parent() == Some(folder));
+        snapshot
+            .runs
+            .retain(|run| !names.contains(&run.workflow) && !is_beside(run.workflow.as_ref()));
     }
 }
 

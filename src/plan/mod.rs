@@ -131,7 +131,14 @@ impl Planner {
     /// Opens what is known of the runtimes, and plans.
     #[doc(hidden)]
     pub fn plan_submission(&self, submission: &Submission) -> Result<Plan> {
-        Ok(self.plan_with(submission, &Sources::open(submission, &self.policy, &self.lookup)?))
+        Ok(self.plan_with(submission, &self.sources(submission, &slurm::Live::default())?))
+    }
+
+    /// Opens what is known of the runtimes.
+    #[doc(hidden)]
+    pub fn sources(&self, submission: &Submission, live: &slurm::Live) -> Result<Sources> {
+        let steps = slurm::step_room(self, submission, live);
+        Sources::open(submission, &self.policy, &Lookup { steps, ..self.lookup.clone() })
     }
 
     /// Plans without opening any file.

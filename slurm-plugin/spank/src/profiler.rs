@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use dagfit::decide::Cause;
-use dagfit::estimate::{self, Sources};
+use dagfit::estimate;
 use dagfit::policy::Mode;
 use dagfit::read::script::{self, Invocation, Script};
 use dagfit::read::{Submission, Target};
@@ -83,12 +83,12 @@ fn bad_input(error: dagfit::Error) -> Veto {
 
 fn study(submission: &Submission, policy: Policy) -> Result<Profile, Veto> {
     let planner = Planner::new(policy).map_err(|error| Veto::new(Cause::Fault, error))?;
-    let sources = Sources::open(submission, &planner.policy, &planner.lookup).map_err(bad_input)?;
-    let estimate = submission.workflow.as_ref().map(|flow| estimate::runtimes(flow, &sources));
     let unanswered = || Veto::new(Cause::Fault, "slurmctld did not tell its limits");
     let live = match submission.obstacle {
         None => minimums::ask().ok_or_else(unanswered)?,
         Some(_) => plan::slurm::Live::default(),
     };
+    let sources = planner.sources(submission, &live).map_err(bad_input)?;
+    let estimate = submission.workflow.as_ref().map(|flow| estimate::runtimes(flow, &sources));
     Ok(plan::slurm::profile(&planner, submission, estimate.as_ref(), &live))
 }

@@ -18,10 +18,11 @@ use std::slice::from_ref;
 use super::{Plan, Planner};
 use crate::decide::Cause;
 use crate::decide::slurm::{Setting, decide};
-use crate::estimate::Estimate;
+use crate::estimate::{Estimate, StepRoom};
 use crate::read::{Submission, Target};
 use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
+use crate::request::slurm::{Packing, Runner, SlurmRequest, Started};
+use crate::request::step::Cpus;
 use crate::schedule::dispatch::{Order, Placement};
 use crate::wire::profile::{Assumed, Profile, Veto};
 
@@ -118,6 +119,33 @@ fn simulate(
     profile.curves = search.curves(allocation, profile);
     profile.pace = search.pace(allocation, profile);
     Ok(())
+}
+
+/// What it takes to read the job log of GNU parallel, which times a step's wait too.
+pub(super) fn step_room(
+    planner: &Planner,
+    submission: &Submission,
+    live: &Live,
+) -> Option<StepRoom> {
+    let Target::Slurm { request, farm: Some(farm) } = &submission.target else { return None };
+    let (Runner::GnuParallel, Packing::Steps { claim, started }) = (farm.runner, farm.packing)
+    else {
+        return None;
+    };
+    let (layout, workflow) = (Layout::of(request)?, submission.workflow.as_ref()?);
+    let allocation =
+        Allocation::new(*farm, layout, request, hardware(planner, live, request), workflow);
+    let (steps, at_a_time) = (allocation.steps()?, allocation.started(&layout));
+    let fewest = steps.fewest_at_once(&layout);
+    // A runner that pauses may never have as many started as it could.
+    let pauses = farm.has_unknown_pauses || farm.start_interval.0 > 0.0;
+    let follows_size = started != Started::All && (!pauses || at_a_time <= fewest);
+    Some(StepRoom {
+        fewest,
+        most: steps.most_at_once(&layout),
+        started: follows_size.then_some(at_a_time),
+        takes_node: claim.cpus == Cpus::All,
+    })
 }
 
 /// That of the partitions which the job is submitted to.

@@ -122,6 +122,7 @@ impl History {
             waited: self.waited(),
             parents: if node.is_some() { self.parents() } else { Some(Vec::new()) },
             allocation: None,
+            launch: None,
         }))
     }
 

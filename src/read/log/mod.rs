@@ -27,7 +27,7 @@ use crate::source::{Source, open_regular};
 use crate::{Error, Result};
 
 pub use condor_history::ATTRIBUTES as CONDOR_ATTRIBUTES;
-pub use record::{Allocation, Outcome, Record, base_name};
+pub use record::{Allocation, Launch, Outcome, Record, base_name};
 pub use slurm_job::{ARRAY_MARK, slurm_workflow};
 
 /// How much of a log decides its format: more than one job ad with a large environment.

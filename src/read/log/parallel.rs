@@ -1,6 +1,6 @@
 //! GNU parallel's `--joblog`.
 
-use super::{Outcome, Parsed, Parser, Record, time};
+use super::{Launch, Outcome, Parsed, Parser, Record, base_name, time};
 use crate::read::script;
 
 const HEADER: &str = "Seq\tHost\tStarttime\t";
@@ -31,6 +31,7 @@ impl Parser for Joblog {
             return Err(format!("{} fields, but a job log has 9", fields.len()));
         };
         let seconds = time::duration(time::number("JobRuntime", runtime)?)?;
+        let at = time::number("Starttime", start)?;
         let program = script::program_of(command).to_owned();
         Ok(Some(Record {
             workflow: self.workflow.clone(),
@@ -39,11 +40,19 @@ impl Parser for Joblog {
             program,
             outcome: Outcome::of(status == "0" && signal == "0"),
             seconds,
-            ended: time::unix(time::number("Starttime", start)? + seconds.0),
+            ended: time::unix(at + seconds.0),
             run: self.run.get_or_insert_with(|| start.to_owned()).clone(),
             host: (host != ":").then(|| host.to_owned()),
             parents: Some(Vec::new()),
+            launch: Some(Launch { at, takes_node: takes_node(command) }),
             ..Record::default()
         }))
     }
+}
+
+fn takes_node(command: &str) -> bool {
+    const SHARING: [&str; 5] = ["--exact", "--exclusive", "--overlap", "--cpus-per-task", "-c"];
+    let mut words = command.split_whitespace();
+    words.any(|word| base_name(word) == "srun")
+        && !words.any(|word| SHARING.iter().any(|option| word.starts_with(option)))
 }

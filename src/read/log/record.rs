@@ -44,6 +44,17 @@ pub struct Record {
     pub parents: Option<Vec<String>>,
     /// Set if the record is a Slurm job that may have held many tasks, and is not one itself.
     pub allocation: Option<Allocation>,
+    /// Set if `seconds` is that of a command which may have waited inside `srun`.
+    pub launch: Option<Launch>,
+}
+
+/// How GNU parallel started a command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Launch {
+    /// In seconds since 1970.
+    pub at: f64,
+    /// Whether it is an `srun` with no option that leaves part of a node to other steps.
+    pub takes_node: bool,
 }
 
 /// What a Slurm job held.

@@ -201,3 +201,30 @@ fn a_runtime_table_may_lie_beside_the_script_or_beside_its_list() {
     let [warning] = &plan["warnings"].as_array().unwrap()[..] else { panic!("{plan}") };
     assert!(warning.as_str().unwrap().contains("job.runtimes.csv: not read"), "{plan}");
 }
+
+/// Eight tasks of 4 s, all started at once. Each step took a whole node, so two ran at a time.
+#[test]
+fn the_wait_for_a_free_step_is_taken_out_of_a_job_log() {
+    let desk = Desk::new();
+    let script = |step: &str, second| {
+        let farm = format!("parallel -j $SLURM_NTASKS --joblog run.log {step} ./fit ::: {{1..8}}");
+        let script =
+            desk.write("job.sh", format!("#!/bin/bash\n#SBATCH -N2 --ntasks-per-node=4\n{farm}\n"));
+        let file = std::fs::File::open(&script).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+        script
+    };
+    let row = |n: u32| {
+        format!("{n}\t:\t1000\t{}\t0\t0\t0\t0\tsrun -N1 -n1 ./fit {n}\n", n.div_ceil(2) * 4)
+    };
+    let log = desk.write("run.log", joblog(0, 0) + &(1..=8).map(row).collect::<String>());
+    desk.learn(log);
+    let plan = desk.plan(script("srun -N1 -n1", 1));
+    assert_eq!(plan["runtime_source"], "earlier-run");
+    assert_eq!(plan["slots"], 8, "equal tasks need a slot each: {plan}");
+    assert!((3.0..6.0).contains(&plan["baseline_seconds"].as_f64().unwrap()), "{plan}");
+
+    let plan = desk.plan(script("srun --exact -N1 -n1", u32::MAX.into()));
+    assert_eq!(plan["runtime_source"], "shape");
+    assert!(plan["warnings"].to_string().contains("run.log: not used"), "{plan}");
+}

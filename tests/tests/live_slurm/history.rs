@@ -81,3 +81,19 @@ fn the_wait_for_a_worker_is_no_part_of_a_rules_time() {
     // Ends are whole seconds.
     assert!(rules.len() == 4 && (4.0..span + 2.0).contains(&held), "{rules:?}");
 }
+
+/// Parallel starts all four steps at once, and each waits for the one node to be free.
+#[test]
+fn the_wait_for_a_free_step_is_no_part_of_a_tasks_time() {
+    let user = RUNNING.user();
+    let farm = "parallel -j0 --joblog fit.log srun -N1 -n1 sleep ::: 2 2 2 2";
+    user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N1 --ntasks-per-node=2 -t30\n{farm}\n"));
+    user.sbatch(&["job.sh"]).complete();
+    let log = Log::open(&user.home().join("fit.log")).unwrap();
+    let whole_run = log.map(|task| task.unwrap().seconds.0).fold(0.0, f64::max);
+    let plan = stdout_of(user.dagfit().args(["plan", "--json", "job.sh"]));
+    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+    // The logged times add up to two and a half runs.
+    let predicted = plan["baseline_seconds"].as_f64().unwrap();
+    assert!((0.7..1.4).contains(&(predicted / whole_run)), "{whole_run} s, but {plan}");
+}
