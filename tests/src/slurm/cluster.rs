@@ -69,6 +69,11 @@ impl ClusterBuilder {
         Self { accounting: true, ..self }
     }
 
+    /// Adds the nodes, partitions and QOS of `slurm-shapes.sh`.
+    pub fn with_shapes(self) -> Self {
+        self.env("SHAPES", "yes")
+    }
+
     /// Runs slurmctld under Valgrind. See [`Cluster::memory_faults`].
     pub fn with_memory_checker(self) -> Self {
         self.env("MEMCHECK", "yes")
