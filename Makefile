@@ -48,7 +48,8 @@ test: lint
 test-more: setup
 	tests/install-from-git.sh
 	$(CARGO) build --locked --workspace
-	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_slurm -- --ignored
+	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_slurm -- --ignored --skip referee::
+	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_slurm -- --ignored --nocapture referee::
 	$(AS_ROOT) $(CARGO) test --locked --workspace --test live_htcondor -- --ignored --nocapture
 	$(AS_ROOT) tests/testbed/slurm-versions.sh
 

@@ -6,6 +6,7 @@
 mod cluster;
 mod farm;
 mod job;
+pub mod referee;
 mod user;
 
 use std::path::PathBuf;

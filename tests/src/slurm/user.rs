@@ -80,12 +80,23 @@ impl<'a> User<'a> {
     /// Runs a prepared `sbatch`, which must succeed.
     #[track_caller]
     pub fn submit(&self, sbatch: &mut Command) -> Job<'a> {
+        match self.try_submit(sbatch) {
+            Ok(job) => job,
+            Err(refusal) => panic!("{sbatch:?}: {refusal}"),
+        }
+    }
+
+    /// Runs a prepared `sbatch`. If that fails, returns what it printed.
+    #[track_caller]
+    pub fn try_submit(&self, sbatch: &mut Command) -> Result<Job<'a>, String> {
         let output = sbatch.output().expect("sbatch starts");
         let notice = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert!(output.status.success(), "{sbatch:?}: {}\n{notice}", output.status);
+        if !output.status.success() {
+            return Err(format!("{}\n{notice}", output.status));
+        }
         let printed = String::from_utf8_lossy(&output.stdout);
         let id = printed.trim().strip_prefix("Submitted batch job ").and_then(|id| id.parse().ok());
         let id = id.unwrap_or_else(|| panic!("sbatch printed {printed:?}"));
-        Job::new(self.cluster, id, notice)
+        Ok(Job::new(self.cluster, id, notice))
     }
 }

@@ -3,12 +3,14 @@
 mod accounting;
 mod arrays;
 mod faults;
+mod harmless;
 mod history;
 mod limits;
 mod lua;
 mod machines;
 mod memory;
 mod policy;
+mod referee;
 mod runners;
 mod sizing;
 
