@@ -23,8 +23,9 @@ impl Mechanism {
     /// Those worth simulating, the preferred first, and why none of them can be set if none can.
     pub fn candidates(case: Case<'_>, facts: &DagFacts) -> (&'static [Self], Option<&'static str>) {
         let Case { planner, submission, .. } = case;
-        let allows_limit =
-            planner.policy.keys().htcondor.cap == CapChoice::Auto && planner.pool.suits_limits();
+        let allows_limit = planner.policy.keys().htcondor.cap == CapChoice::Auto
+            && planner.pool.suits_limits()
+            && !facts.has_limits_expression;
         let against_max_jobs = against_max_jobs(case, facts);
         let ramps = machines::matches_under_limit(case, facts) != Matches::All;
         let (candidates, hindrance): (&[Self], _) = match allows_limit {

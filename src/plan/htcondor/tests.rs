@@ -63,6 +63,15 @@ fn maxjobs_is_used_where_a_limit_would_fill_too_slowly() {
 }
 
 #[test]
+fn no_limit_is_claimed_for_jobs_that_cannot_be_given_one() {
+    let facts = DagFacts { has_limits_expression: true, ..Default::default() };
+    let cap = |facts| cap_of_sweep(STATIC_SLOTS, 6000.0, 1000.0, facts);
+    assert!(matches!(cap(Default::default()), Some(Cap::Limit(_))));
+    assert!(matches!(cap(facts.clone()), Some(Cap::MaxJobs(_))));
+    assert_eq!(cap(DagFacts { has_subdags: true, ..facts }), None);
+}
+
+#[test]
 fn jobs_with_requirements_of_their_own_may_have_only_one_machine_to_fill() {
     let many = "class = [{ name = 'a', nodes = 30, cores = 8 }]";
     let requirements = Some("HasData".into());

@@ -138,6 +138,7 @@ impl<'a, 'f> Assembly<'a, 'f> {
         self.facts.has_parallel_jobs |= cluster.traits.is_parallel;
         self.facts.has_jobs_off_the_pool |= cluster.jobs.iter().any(|(job, _)| !job.needs_host);
         self.facts.has_concurrency_limits |= cluster.traits.has_concurrency_limits;
+        self.facts.has_limits_expression |= cluster.traits.has_limits_expression;
         self.facts.has_subdags |= cluster.traits.runs_dagman;
     }
 

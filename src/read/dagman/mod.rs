@@ -47,6 +47,8 @@ pub struct DagFacts {
     pub has_job_priorities: bool,
     /// Whether any job names concurrency limits of its own.
     pub has_concurrency_limits: bool,
+    /// Whether any job gives them as an expression, to which no other limit can be added.
+    pub has_limits_expression: bool,
     /// Whether any pool job has `requirements` or asks for GPUs, and so may not fit every machine.
     pub has_own_requirements: bool,
     /// The `requirements` expression, expanded, if every pool job has the same one.

@@ -126,7 +126,7 @@ fn a_users_own_concurrency_limits_still_hold() {
         user.submit_dag(&["w.dag"]);
         let job = await_queued(&user, 1).remove(0);
         assert_eq!(job.text("ConcurrencyLimits"), "strcat(\"site_\",TARGET.Arch)");
-        assert!(!job.get("DagfitAudit").unwrap_or_default().contains("limit="));
+        assert!(job.text("DagfitAudit").ends_with(&format!(" maxjobs={KNEE}")), "{job:#?}");
         remove_all(&user);
     });
 }

@@ -12,6 +12,7 @@ use crate::workflow::{Builder, Demand, Vertex};
 pub struct Traits {
     pub is_parallel: bool,
     pub has_concurrency_limits: bool,
+    pub has_limits_expression: bool,
     /// Whether it runs on the access point, among the DAG's own files.
     pub is_local: bool,
     /// Whether it starts a DAGMan of its own, as sub-DAGs did before `SUBDAG EXTERNAL`.
@@ -34,7 +35,9 @@ pub(super) fn vertex(
     let needs_host = !is_local && !universe.eq_ignore_ascii_case("grid");
     traits.is_local |= is_local;
     traits.is_parallel |= universe.eq_ignore_ascii_case("parallel");
-    traits.has_concurrency_limits |= macros.written(Key::CONCURRENCY_LIMITS) != Ok(None);
+    traits.has_limits_expression |= macros.written(Key::CONCURRENCY_LIMITS_EXPR) != Ok(None);
+    traits.has_concurrency_limits |=
+        traits.has_limits_expression || macros.written(Key::CONCURRENCY_LIMITS) != Ok(None);
     if known(macros, Key::NOOP_JOB)?.and_then(boolean) == Some(true) {
         return Ok(Vertex::JOINT);
     }

@@ -41,6 +41,7 @@ keys! {
     PEGASUS_RUNTIME = "my.pegasus_job_runtime",
     MAX_MATERIALIZE = "max_materialize",
     CONCURRENCY_LIMITS = "concurrency_limits",
+    CONCURRENCY_LIMITS_EXPR = "concurrency_limits_expr",
     SHOULD_TRANSFER_FILES = "should_transfer_files",
     TRANSFER_OUTPUT_FILES = "transfer_output_files",
     TRANSFER_OUTPUT_REMAPS = "transfer_output_remaps",
@@ -54,7 +55,7 @@ keys! {
 }
 
 /// Other names for the same setting.
-const ALIASES: [(&str, Key); 16] = [
+const ALIASES: [(&str, Key); 15] = [
     ("requestcpus", Key::REQUEST_CPUS),
     ("my.requestcpus", Key::REQUEST_CPUS),
     ("requestmemory", Key::REQUEST_MEMORY),
@@ -64,8 +65,7 @@ const ALIASES: [(&str, Key); 16] = [
     ("requestgpus", Key::REQUEST_GPUS),
     ("my.requestgpus", Key::REQUEST_GPUS),
     ("prio", Key::PRIORITY),
-    ("concurrency_limits_expr", Key::CONCURRENCY_LIMITS),
-    ("my.concurrencylimits", Key::CONCURRENCY_LIMITS),
+    ("my.concurrencylimits", Key::CONCURRENCY_LIMITS_EXPR),
     ("my.jobmaterializelimit", Key::MAX_MATERIALIZE),
     ("node_name", Key::JOB),
     ("dag_node_name", Key::JOB),

@@ -21,8 +21,11 @@ const COMMANDS: [&str; 12] = [
     "should_transfer_files = yes",
     "getenv = true",
     "max_materialize = 2",
-    "request_cpus = 2",
+    TWO_CORES,
 ];
+
+/// The last of them, since no static slot could take it.
+const TWO_CORES: &str = "request_cpus = 2";
 
 /// The count of slots and the cores of each. Slots of one core are static.
 const SLOTS: [(u32, u32); 6] = [(1, 16), (2, 8), (2, 8), (4, 4), (8, 2), (16, 1)];
@@ -143,7 +146,10 @@ impl Case {
                 user.write("w.config", format!("DAGMAN_MAX_JOBS_SUBMITTED = {most}\n"));
                 dag += "CONFIG w.config\n";
             }
-            Extra::Category(most) => dag += &format!("CATEGORY ALL_NODES c\nMAXJOBS c {most}\n"),
+            Extra::Category(most) => {
+                self.interchangeable().for_each(|n| writeln!(dag, "CATEGORY n{n} c").unwrap());
+                writeln!(dag, "MAXJOBS c {most}").unwrap();
+            }
             Extra::Priority => dag += &format!("PRIORITY n{} 9\n", self.nodes.len() / 2),
             Extra::SubDag => {
                 user.write("inner.dag", dag);
@@ -152,6 +158,27 @@ impl Case {
             _ => {}
         }
         user.write("w.dag", dag);
+    }
+
+    /// The short nodes that only a join waits for. DAGMan takes a category's nodes forwards or
+    /// backwards by luck, so with any others two runs without dagfit would differ.
+    fn interchangeable(&self) -> impl Iterator<Item = usize> {
+        let shortest = self.nodes.iter().map(|node| node.seconds).min();
+        let leads_on = |n| {
+            self.nodes.iter().any(|child| child.parents.len() <= 2 && child.parents.contains(&n))
+        };
+        (0..self.nodes.len())
+            .filter(move |&n| Some(self.nodes[n].seconds) == shortest && !leads_on(n))
+    }
+
+    /// Whether the count of jobs that fit in the pool depends on which of them are placed first.
+    pub fn packs_by_luck(&self) -> bool {
+        self.nodes.iter().any(|node| node.commands.contains(&TWO_CORES))
+    }
+
+    /// The jobs that take no slot, and so run beside any cap.
+    pub fn local_jobs(&self) -> usize {
+        usize::from(self.extra == Extra::LocalNode)
     }
 
     fn submit_file(&self, n: usize, user: &User<'_>) -> String {

@@ -19,7 +19,7 @@ const SLOWDOWN: f64 = 0.02;
 /// Two runs without dagfit differ by this much, as submissions catch or miss a negotiation.
 const LUCK_SECONDS: u32 = 2 * NEGOTIATION_SECONDS;
 
-/// A stalled daemon can look like a full pool. A fault of dagfit's slows every attempt.
+/// A stalled daemon can look like a full pool. A fault of dagfit's shows in every attempt.
 const ATTEMPTS: usize = 3;
 
 #[test]
@@ -28,7 +28,7 @@ fn a_few_generated_dags_come_to_no_harm() {
 }
 
 #[test]
-#[ignore = "takes about a quarter of an hour"]
+#[ignore = "takes about six minutes"]
 fn many_generated_dags_come_to_no_harm() {
     let seeds = std::env::var("DAGFIT_SEEDS").unwrap_or("0..48".into());
     let (first, end) = seeds.split_once("..").expect("DAGFIT_SEEDS is a range, such as 7..9");
@@ -90,15 +90,15 @@ fn judge(case: &Case) -> Verdict {
             without.peak,
             without.seconds
         );
-        let (lost, slowed) = (loss(&without, &with), delay(case, &without, &with));
-        println!("{line}{}", slowed.map_or(String::new(), |how| format!("\n    {how}")));
-        if lost.is_some() || slowed.is_none() || attempt == ATTEMPTS {
+        let (lost, pace) = (loss(&without, &with), wrong_pace(case, &without, &with));
+        println!("{line}{}", pace.map_or(String::new(), |how| format!("\n    {how}")));
+        if lost.is_some() || pace.is_none() || attempt == ATTEMPTS {
             return Verdict {
                 has_hints: case.has_hints,
                 was_rewritten: with.records.iter().any(|record| record.applied),
                 was_repeated: attempt > 1,
                 peaks: [without.peak, with.peak],
-                harm: lost.or(slowed.map(str::to_owned)).map(|harm| format!("{line}\n    {harm}")),
+                harm: lost.or(pace.map(str::to_owned)).map(|harm| format!("{line}\n    {harm}")),
             };
         }
         attempt += 1;
@@ -120,12 +120,15 @@ fn loss(without: &Outcome, with: &Outcome) -> Option<String> {
     }
 }
 
-fn delay(case: &Case, without: &Outcome, with: &Outcome) -> Option<&'static str> {
+fn wrong_pace(case: &Case, without: &Outcome, with: &Outcome) -> Option<&'static str> {
     let allowed = f64::from(without.seconds) * (1.0 + SLOWDOWN) + f64::from(LUCK_SECONDS);
+    let claimed = with.records.iter().find(|record| record.applied).and_then(|r| r.decision.slots);
     if f64::from(with.seconds) > allowed {
         Some("slower than the policy allows")
-    } else if !case.has_hints && with.peak < without.peak {
+    } else if !case.has_hints && !case.packs_by_luck() && with.peak < without.peak {
         Some("a job had to wait, although its runtime was unknown")
+    } else if claimed.is_some_and(|slots| with.peak > slots.0 as usize + case.local_jobs()) {
+        Some("more jobs ran at once than dagfit said would")
     } else {
         None
     }
