@@ -1,7 +1,7 @@
 //! Real workflows as sleep jobs on live HTCondor pools with stock timers, with dagfit off and on.
 //!
 //! As root: `make && cargo bench -p dagfit-tests --bench htcondor_live -- CORPUS [WORD...]`.
-//! Every arm has a pool to itself, and 18 run side by side, which takes about 25 minutes. Words
+//! Every arm has a pool to itself, and 18 run side by side, which takes about 40 minutes. Words
 //! such as `25.x equal` keep only the rows that hold them all.
 
 use std::fmt::Write;
@@ -30,9 +30,19 @@ const CASES_AT_ONCE: usize = 6;
 /// Between the starts of two pools, so that their bursts of new jobs do not coincide.
 const STAGGER: Duration = Duration::from_millis(3300);
 
-/// Each kind of pool, with the number and the Mips of its slots.
-const MACHINES: [(&str, &[(u32, u32)]); 2] =
-    [("equal", &[(32, FULL_SPEED_MIPS)]), ("mixed", &[(16, 1500), (16, FULL_SPEED_MIPS)])];
+#[derive(Clone, Copy)]
+struct Machines {
+    /// The number and the Mips of each group of slots.
+    slots: &'static [(u32, u32)],
+    /// Slots of one core are static.
+    cores: u32,
+}
+
+const MACHINES: [(&str, Machines); 3] = [
+    ("partitionable", Machines { slots: &[(4, FULL_SPEED_MIPS)], cores: 8 }),
+    ("equal", Machines { slots: &[(32, FULL_SPEED_MIPS)], cores: 1 }),
+    ("mixed", Machines { slots: &[(16, 1500), (16, FULL_SPEED_MIPS)], cores: 1 }),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Arm {
@@ -60,10 +70,10 @@ fn main() {
     println!("|---|---|---|---|---|---|---|---|---|---|---|");
     let mut cases = Vec::new();
     for version in Version::ALL.into_iter().rev() {
-        for (machines, slots) in MACHINES {
+        for (kind, machines) in MACHINES {
             for (file, dag) in WORKFLOWS.iter().zip(&dags) {
-                let label = format!("{version} | {} | {machines}", file.split('/').next().unwrap());
-                cases.push((label, version, slots, dag));
+                let label = format!("{version} | {} | {kind}", file.split('/').next().unwrap());
+                cases.push((label, version, machines, dag));
             }
         }
     }
@@ -73,8 +83,8 @@ fn main() {
     std::thread::scope(|scope| {
         for _ in 0..CASES_AT_ONCE {
             scope.spawn(|| {
-                while let Some((label, version, slots, dag)) = next() {
-                    print_rows(&label, &compare(version, slots, dag));
+                while let Some((label, version, machines, dag)) = next() {
+                    print_rows(&label, &compare(version, machines, dag));
                 }
             });
             sleep(STAGGER * 3);
@@ -82,10 +92,10 @@ fn main() {
     });
 }
 
-fn compare(version: Version, slots: &[(u32, u32)], dag: &str) -> [(Arm, Measured); 3] {
+fn compare(version: Version, machines: Machines, dag: &str) -> [(Arm, Measured); 3] {
     std::thread::scope(|scope| {
         let start = |arm| {
-            let running = scope.spawn(move || (arm, run(version, slots, arm, dag)));
+            let running = scope.spawn(move || (arm, run(version, machines, arm, dag)));
             sleep(STAGGER);
             running
         };
@@ -111,13 +121,17 @@ fn as_dag(path: &Path) -> String {
     dag
 }
 
-fn run(version: Version, slots: &[(u32, u32)], arm: Arm, dag: &str) -> Measured {
+fn run(version: Version, Machines { slots, cores }: Machines, arm: Arm, dag: &str) -> Measured {
     let class = |&(nodes, mips): &(u32, u32)| {
         let speed = f64::from(mips) / f64::from(FULL_SPEED_MIPS);
-        format!("[[class]]\nname = '{mips}'\nnodes = {nodes}\nmips = {mips}\nspeed = {speed:?}\n")
+        format!(
+            "[[class]]\nname = '{mips}'\nnodes = {nodes}\ncores = {cores}\n\
+             mips = {mips}\nspeed = {speed:?}\n"
+        )
     };
     let speeds: Vec<_> = slots.iter().map(|(count, mips)| format!("{count}x{mips}")).collect();
-    let pool = Pool::builder(version).stock_timers().speeds(&speeds.join(" ")).static_slots();
+    let pool = Pool::builder(version).stock_timers().speeds(&speeds.join(" "));
+    let pool = if cores == 1 { pool.static_slots() } else { pool.cores(cores) };
     let pool = match arm {
         Arm::Off => pool.without_dagfit(),
         Arm::Control => pool.without_dagfit().config("DAGMAN_HOLD_CLAIM_TIME = 0"),
