@@ -143,6 +143,14 @@ impl Bed {
 
     /// Submits both arms and takes them back. Call it in [`Bed::while_full`].
     pub fn answers(&self, case: &Case) -> Answers {
+        // Slurm fills in some defaults when it first tries to schedule a job, which it may have
+        // done for one arm only. A difference of dagfit's making shows every time.
+        let is_in_doubt = |answers: &Answers| answers.with.is_ok() && !answers.harms().is_empty();
+        let mut earlier = (0..2).map(|_| self.answers_once(case));
+        earlier.find(|answers| !is_in_doubt(answers)).unwrap_or_else(|| self.answers_once(case))
+    }
+
+    fn answers_once(&self, case: &Case) -> Answers {
         let user = self.user();
         let [without, with] = [Arm::Without, Arm::With].map(|arm| {
             let job = self.submit(&user, case, arm)?;
