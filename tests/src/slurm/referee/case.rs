@@ -33,6 +33,8 @@ pub struct Case {
     /// An earlier run, by hand in the job's folder, in which the tasks end at once.
     pub rehearsal: Option<&'static str>,
     pub tasks: Vec<Task>,
+    /// Whether a task goes to the worker that asks first, and so is sure only of the poorest node.
+    pub has_racing_workers: bool,
     /// Whether it starts by itself, once, and needs no program that the test bed lacks.
     pub can_run: bool,
     /// Whether it is an ordinary farm with far fewer tasks than slots, and no unusual option.

@@ -11,19 +11,34 @@ pub type Reach = BTreeMap<String, u64>;
 
 /// A step of one node has what it was given. Any other process has the job's part of its node.
 pub fn reach_of(task: &Started, job: &Job<'_>, cluster: &Cluster) -> Reach {
-    let show = |words: &[&str]| stdout_of(cluster.command("scontrol").args(words));
-    let id = job.id.to_string();
     if task.step().parse::<i32>().is_ok_and(|step| step >= 0) {
-        let step = show(&["-o", "show", "step", &format!("{id}.{}", task.step())]);
+        let id = format!("{}.{}", job.id, task.step());
+        let step = stdout_of(cluster.command("scontrol").args(["-o", "show", "step", &id]));
         let given = amounts(field(&step, "TRES"));
         if given.get("node") == Some(&1) && given.contains_key("mem") {
             return given.into_iter().filter(|(name, _)| name != "node").collect();
         }
     }
-    let shown = show(&["-d", "show", "job", &id]);
-    let part = (shown.lines().filter(|line| line.contains(" CPU_IDs=")))
-        .find(|line| names(field(line, "Nodes"), task.node()));
-    part_of_node(part.unwrap_or_else(|| panic!("{} is not in\n{shown}", task.node())))
+    let parts = parts_of(job, cluster);
+    let part = parts.iter().find(|line| names(field(line, "Nodes"), task.node()));
+    part_of_node(part.unwrap_or_else(|| panic!("{} is not in {parts:?}", task.node())))
+}
+
+/// Lowers `reach` to what the job has on every one of its nodes.
+pub fn lower_to_any_node(reach: &mut Reach, job: &Job<'_>, cluster: &Cluster) {
+    parts_of(job, cluster).iter().for_each(|line| lower(reach, &part_of_node(line)));
+}
+
+pub fn lower(reach: &mut Reach, limit: &Reach) {
+    for (name, amount) in reach {
+        *amount = limit.get(name).map_or(0, |&most| most.min(*amount));
+    }
+}
+
+fn parts_of(job: &Job<'_>, cluster: &Cluster) -> Vec<String> {
+    let id = job.id.to_string();
+    let shown = stdout_of(cluster.command("scontrol").args(["-d", "show", "job", &id]));
+    shown.lines().filter(|line| line.contains(" CPU_IDs=")).map(Into::into).collect()
 }
 
 fn field<'t>(text: &'t str, key: &str) -> &'t str {
@@ -45,10 +60,10 @@ fn amounts(list: &str) -> Reach {
 fn part_of_node(line: &str) -> Reach {
     let cpus = numbers(field(line, "CPU_IDs")).count() as u64;
     let memory = field(line, "Mem").parse().unwrap();
-    let gres = field(line, "GRES").split_terminator(')').map(|entry| {
+    let gres = field(line, "GRES").trim_end_matches("(null)").split_terminator(')').map(|entry| {
         let counted = entry.trim_start_matches(',').split("(IDX").next().unwrap();
         let name = counted.split([':', '(']).next().unwrap();
-        (format!("gres/{name}"), counted.rsplit(':').next().unwrap().parse().unwrap())
+        (format!("gres/{name}"), counted.rsplit(':').next().unwrap().parse().expect(line))
     });
     [("cpu".into(), cpus), ("mem".into(), memory)].into_iter().chain(gres).collect()
 }

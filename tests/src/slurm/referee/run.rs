@@ -12,7 +12,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::bed::speed_of;
-use super::reach::{Reach, reach_of};
+use super::reach::{Reach, lower, lower_to_any_node, reach_of};
 use super::task::Started;
 use super::{Arm, Bed, Case, Task};
 use crate::artefacts::stdout_of;
@@ -50,6 +50,7 @@ struct Running {
 
 struct Clock<'a> {
     bed: &'a Bed,
+    case: &'a Case,
     job: &'a Job<'a>,
     listener: UnixListener,
     /// No more tasks are expected once none has started for so long.
@@ -74,6 +75,7 @@ impl Run {
         };
         let mut clock = Clock {
             bed,
+            case,
             job: &job,
             listener,
             quiet,
@@ -129,12 +131,15 @@ impl Clock<'_> {
     }
 
     fn admit(&mut self, started: Started) {
-        let reach = reach_of(&started, self.job, &self.bed.cluster);
+        let mut reach = reach_of(&started, self.job, &self.bed.cluster);
         let cpus = reach["cpu"];
         let Some(at) = self.unstarted.iter().position(|task| task.name == started.name) else {
             self.note_reach(&started.name, reach);
             return self.finish(started);
         };
+        if self.case.has_racing_workers {
+            lower_to_any_node(&mut reach, self.job, &self.bed.cluster);
+        }
         self.note_reach("a task", reach);
         let task = self.unstarted.swap_remove(at);
         if task.stage != self.stage {
@@ -147,9 +152,7 @@ impl Clock<'_> {
 
     fn note_reach(&mut self, who: &str, reach: Reach) {
         let least = self.run.least_reach.entry(who.into()).or_insert_with(|| reach.clone());
-        for (name, amount) in least {
-            *amount = reach.get(name).map_or(0, |&own| own.min(*amount));
-        }
+        lower(least, &reach);
     }
 
     /// Notes what runs now, and lets the tasks go that end first.

@@ -29,6 +29,7 @@ const RUNNERS: [(u32, Runner); 6] = [
 impl Draft {
     pub(super) fn add_script(&mut self) {
         let runner = self.weighted(&RUNNERS);
+        self.case.has_racing_workers = matches!(runner, Runner::Makeflow | Runner::DisBatch);
         self.add_set_up();
         let has_first_step = self.maybe_add_other_work("before", 0.1);
         let has_runtimes = self.add_tasks(runner);
