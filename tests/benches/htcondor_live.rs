@@ -1,7 +1,7 @@
 //! Real workflows as sleep jobs on live HTCondor pools with stock timers, with dagfit off and on.
 //!
 //! As root: `make && cargo bench -p dagfit-tests --bench htcondor_live -- CORPUS [WORD...]`.
-//! Every arm has a pool to itself, and 18 run side by side, which takes about 40 minutes. Words
+//! Every arm has a pool to itself, and 18 run side by side, which takes about 35 minutes. Words
 //! such as `25.x equal` keep only the rows that hold them all.
 
 use std::fmt::Write;

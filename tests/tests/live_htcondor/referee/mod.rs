@@ -5,7 +5,6 @@
 mod case;
 mod run;
 
-use std::ops::Range;
 use std::sync::Mutex;
 
 use dagfit_tests::htcondor::{NEGOTIATION_SECONDS, PoolBuilder};
@@ -22,9 +21,10 @@ const LUCK_SECONDS: u32 = 2 * NEGOTIATION_SECONDS;
 /// A stalled daemon can look like a full pool. A fault of dagfit's shows in every attempt.
 const ATTEMPTS: usize = 3;
 
+/// MaxJobs on 23.9, a limits expression, short jobs on one partitionable slot, and peers.
 #[test]
 fn a_few_generated_dags_come_to_no_harm() {
-    referee(0..4, 2);
+    referee([7, 15, 19, 31].into_iter(), 2);
 }
 
 #[test]
@@ -44,7 +44,7 @@ struct Verdict {
     harm: Option<String>,
 }
 
-fn referee(seeds: Range<u64>, at_once: usize) {
+fn referee(seeds: impl Iterator<Item = u64> + Send, at_once: usize) {
     let (seeds, verdicts) = (Mutex::new(seeds), Mutex::new(Vec::new()));
     let next = || seeds.lock().unwrap().next();
     std::thread::scope(|scope| {
