@@ -24,10 +24,10 @@ shift $((OPTIND - 1))
 # For each target: the code whose strings make its dictionary, then its seeds. A seed is a glob
 # in the repository, or in the corpus if it starts with a colon.
 declare -A targets=(
-    [dag]='src/read/dagman tests/cases/dagman-* :dagman/*/*.dag :dagman/*/*/*.dag'
-    [submit]='src/read/dagman tests/cases/dagman-*/*.sub :dagman/*/*.sub :dagman/*/*/*.sub'
-    [script]='src/read/script tests/cases/sbatch-* :sbatch/*/*/*/*.s*'
-    [tasklist]='src/read/script tests/cases/disbatch-* :sbatch/disbatch/*/*'
+    [dag]='src/htcondor/dagman tests/cases/dagman-* :dagman/*/*.dag :dagman/*/*/*.dag'
+    [submit]='src/htcondor/dagman tests/cases/dagman-*/*.sub :dagman/*/*.sub :dagman/*/*/*.sub'
+    [script]='src/slurm tests/cases/sbatch-* :sbatch/*/*/*/*.s*'
+    [tasklist]='src/slurm tests/cases/disbatch-* :sbatch/disbatch/*/*'
     [makeflow]='src/read/makeflow'
     [pmc]='src/read/pmc.rs :pmc/*/*'
     [dot]='src/read/dot :dot/*/*/*.dot'
@@ -36,7 +36,7 @@ declare -A targets=(
     [wfformat]='src/read/wfformat.rs tests/cases/dissertation-example'
     [table]='src/read/table'
     [directives]='src/policy/directives.rs'
-    [log]='src/read/log src/read/log/samples/* tests/cases/sacct-* :pools/slurm2sql/*'
+    [log]='src/history/log src/formats/logs/samples/* tests/cases/sacct-* :pools/slurm2sql/*'
     [listing]='cli/src/site :pools/*/*'
     [profile]='src/wire/profile.rs'
 )

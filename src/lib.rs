@@ -1,15 +1,25 @@
 //! dagfit predicts how many machines a workflow should ask for.
 
+#![warn(unreachable_pub)]
+
 // The stages are public for this workspace's command and plugins. They are hidden because only
 // the items re-exported below keep their shape from one release to the next.
+#[doc(hidden)]
+pub mod audit;
+#[doc(hidden)]
+pub mod cause;
 #[doc(hidden)]
 pub mod decide;
 #[doc(hidden)]
 pub mod estimate;
 #[doc(hidden)]
-pub mod limits;
+pub mod formats;
 #[doc(hidden)]
-pub mod plan;
+pub mod history;
+#[doc(hidden)]
+pub mod htcondor;
+#[doc(hidden)]
+pub mod limits;
 #[doc(hidden)]
 pub mod policy;
 #[doc(hidden)]
@@ -17,15 +27,15 @@ pub mod predict;
 #[doc(hidden)]
 pub mod read;
 #[doc(hidden)]
-pub mod request;
-#[doc(hidden)]
 pub mod sandbox;
-#[doc(hidden)]
-pub mod schedule;
 #[doc(hidden)]
 pub mod select;
 #[doc(hidden)]
+pub mod simulate;
+#[doc(hidden)]
 pub mod site;
+#[doc(hidden)]
+pub mod slurm;
 #[doc(hidden)]
 pub mod source;
 #[doc(hidden)]
@@ -35,12 +45,11 @@ pub mod stored;
 #[doc(hidden)]
 pub mod units;
 #[doc(hidden)]
-pub mod wire;
-#[doc(hidden)]
 pub mod workflow;
 
 mod error;
 mod ffi;
+mod plan;
 #[cfg(test)]
 mod testing;
 

@@ -87,7 +87,7 @@ fn answer(limits: Limits, work: impl FnOnce() -> Vec<u8>, mut pipe: PipeWriter) 
 }
 
 /// The message that a caught panic carries.
-pub fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
+pub(crate) fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
     let owned = panic.downcast_ref::<String>().map(String::as_str);
     owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }

@@ -60,7 +60,7 @@ impl Source {
     }
 
     /// The number of the line that holds byte `offset`.
-    pub fn line_at(&self, offset: usize) -> u32 {
+    pub(crate) fn line_at(&self, offset: usize) -> u32 {
         let before = &self.text.as_bytes()[..offset.min(self.text.len())];
         1 + memchr::memchr_iter(b'\n', before).count() as u32
     }

@@ -22,7 +22,7 @@ pub(crate) struct Versioned {
 
 impl Versioned {
     /// Refuses any version but `known`. Whether it may be left out is for the format to say.
-    pub fn expect(self, format: &str, known: u32) -> Result<(), String> {
+    pub(crate) fn expect(self, format: &str, known: u32) -> Result<(), String> {
         match self.version {
             Some(version) if version != known => {
                 Err(format!("{format} version {version}; this dagfit reads version {known}"))

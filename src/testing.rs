@@ -7,7 +7,7 @@ use crate::units::{Bytes, Seconds};
 use crate::workflow::{Builder, Vertex, Workflow};
 
 /// The same `cases` inputs on every run.
-pub fn seeded(cases: u32) -> ProptestConfig {
+pub(crate) fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(2007),
@@ -17,7 +17,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// Tasks `t0`, `t1`, ... with these runtimes, and `(parent, child)` edges.
-pub fn workflow(seconds: &[f64], edges: &[(u32, u32)]) -> Workflow {
+pub(crate) fn workflow(seconds: &[f64], edges: &[(u32, u32)]) -> Workflow {
     let mut builder = Builder::new();
     for (number, &seconds) in seconds.iter().enumerate() {
         builder.add(&format!("t{number}"), Vertex::lasting(Seconds(seconds))).unwrap();
@@ -29,12 +29,12 @@ pub fn workflow(seconds: &[f64], edges: &[(u32, u32)]) -> Workflow {
 }
 
 /// The runtime of each vertex, as the file gives it.
-pub fn seconds_of(workflow: &Workflow) -> Vec<f64> {
+pub(crate) fn seconds_of(workflow: &Workflow) -> Vec<f64> {
     workflow.vertices().iter().map(|vertex| vertex.runtime.unwrap().0).collect()
 }
 
 /// Up to `most` vertices, a few of them joints, with whole runtimes and edges that carry data.
-pub fn small_workflow(most: usize) -> impl Strategy<Value = Workflow> {
+pub(crate) fn small_workflow(most: usize) -> impl Strategy<Value = Workflow> {
     let vertices = prop::collection::vec(prop::option::weighted(0.85, 1..100u32), 1..=most);
     let edges = prop::collection::vec((0..most, 0..most, 0..4_000_000_000u64), 0..3 * most);
     (vertices, edges).prop_map(|(vertices, edges)| {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use dagfit::read::{self, Format, Submission};
+use dagfit::read::{Format, Submission};
 use dagfit::units::{Seconds, Slots};
 use dagfit::workflow::Characteristics;
 use serde::Serialize;
@@ -36,13 +36,14 @@ struct Answer {
     dag_edges: Option<u64>,
     user_limit: Option<Slots>,
     /// Why the request would be left unchanged whatever the policy.
-    obstacle: Option<String>,
+    #[serde(rename = "obstacle")]
+    leave_reason: Option<String>,
     warnings: Vec<String>,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
-        let answer = Answer::of(&read::submission(&self.file)?);
+        let answer = Answer::of(&dagfit::formats::submission(&self.file)?);
         answer.warnings.iter().for_each(output::warn);
         if self.json { output::json(&answer) } else { Ok(answer.print(&mut io::stdout().lock())?) }
     }
@@ -65,7 +66,10 @@ impl Answer {
             dag_nodes: submission.raw.map(|raw| raw.nodes).or(measured.map(|m| m.tasks)),
             dag_edges: submission.raw.map(|raw| raw.edges).or(measured.map(|m| m.edges)),
             user_limit: submission.user_limit,
-            obstacle: submission.obstacle.as_ref().map(|obstacle| obstacle.reason.clone()),
+            leave_reason: submission
+                .leave_reason
+                .as_ref()
+                .map(|leave_reason| leave_reason.text.clone()),
             warnings: submission.warnings.iter().map(ToString::to_string).collect(),
         }
     }
@@ -91,7 +95,7 @@ impl Answer {
             ("CCR", ratio(self.ccr)),
             ("Mean runtime", text(self.mean_seconds).or_else(unknown)),
             ("User's limit", text(self.user_limit)),
-            ("Not sized", self.obstacle.clone()),
+            ("Not sized", self.leave_reason.clone()),
         ];
         rows.into_iter().try_for_each(|(label, text)| text.map_or(Ok(()), |t| row(out, label, t)))
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, bail};
-use dagfit::plan::Plan;
+use dagfit::decide::Plan;
 use dagfit::spec::{Application, Ladder, Language, Requirement, Translation};
 use serde_json::json;
 
@@ -56,33 +56,38 @@ impl From<LanguageName> for Language {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
-        let (planner, submission) = self.options.open()?;
-        let Plan { decision, forecast, .. } = planner.plan_submission(&submission)?;
+        let (planner, input) = self.options.open()?;
+        let submission = input.submission();
+        let Plan { decision, forecast, .. } = planner.plan_input(&input)?;
         decision.warnings.iter().for_each(output::warn);
-        let mut application = Application::of(&submission, &planner.requester.user, self.require);
+        let mut application =
+            Application::of(&input, &planner.context.requester.user, self.require);
         application.follow(&decision);
-        let Some(hosts) = application.size(&submission, &decision) else {
+        let Some(hosts) = application.size(submission, &decision) else {
             bail!("there is no size to ask for: {}", decision.reason);
         };
-        if submission.obstacle.is_some() {
+        if submission.leave_reason.is_some() {
             output::warn(&decision.reason);
         }
 
-        let speed_floor =
-            planner.policy.terms(&planner.requester, &submission.directives).speed_floor;
+        let speed_floor = planner
+            .context
+            .policy
+            .terms(&planner.context.requester, &submission.directives)
+            .speed_floor;
         // Hosts down to 70% of the fastest are what VII.1 calls a heterogeneity of 0.3.
         let trained =
-            forecast.filter(|_| submission.obstacle.is_none()).map_or(Vec::new(), |forecast| {
-                planner.model.ladder(&forecast.characteristics, 1.0 - speed_floor.0, hosts)
+            forecast.filter(|_| submission.leave_reason.is_none()).map_or(Vec::new(), |forecast| {
+                planner.context.model.ladder(&forecast.characteristics, 1.0 - speed_floor.0, hosts)
             });
         let ladder = Ladder {
             application: &application,
             hosts,
             thresholds: &Vec::from_iter(trained.iter().map(|rung| rung.fewest)),
             speed_floor,
-            steering: planner.policy.keys().slurm.constraint,
-            site: &planner.site,
-            now: planner.now,
+            steering: planner.context.policy.keys().slurm.constraint,
+            site: &planner.context.site,
+            now: planner.context.now,
         };
         print(&ladder, self.to.into(), self.alternative, self.json)
     }

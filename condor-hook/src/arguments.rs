@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use dagfit::read::dagman::{Invocation, Rescue};
+use dagfit::htcondor::dagman::{Invocation, Rescue};
 use dagfit::units::Slots;
 
 /// The options that take a value which does not concern us, and might itself look like an option.

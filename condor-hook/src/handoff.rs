@@ -1,9 +1,10 @@
 //! What the hook leaves in DAGMan's environment, for `config/dags.conf` to pick up.
 
-use dagfit::decide::htcondor::{Cap, Changes, Grain};
-use dagfit::decide::{Cause, Decision};
+use dagfit::audit::Record;
+use dagfit::cause::Cause;
+use dagfit::decide::Decision;
+use dagfit::htcondor::changes::{Cap, Changes, Grain};
 use dagfit::policy::Mode;
-use dagfit::wire::audit::Record;
 use serde::{Deserialize, Serialize};
 
 use crate::classad;
@@ -123,8 +124,8 @@ fn changes_as_fields(changes: &Changes) -> Vec<(&'static str, String)> {
 
 #[cfg(test)]
 mod tests {
+    use dagfit::audit::System;
     use dagfit::units::Slots;
-    use dagfit::wire::audit::System;
 
     use super::*;
 

@@ -5,14 +5,14 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dagfit::decide::htcondor::{Cap, Changes};
-use dagfit::decide::{Action, Cause, Decision};
-use dagfit::plan::htcondor::Pool;
-use dagfit::plan::{Planner, current_requester};
-use dagfit::policy::Mode;
-use dagfit::read::Target;
-use dagfit::read::dagman::{self, Invocation};
-use dagfit::wire::audit::{Journal, Record, System};
+use dagfit::audit::{Journal, Record, System};
+use dagfit::cause::Cause;
+use dagfit::decide::{Action, Context, Decision};
+use dagfit::htcondor::changes::{Cap, Changes};
+use dagfit::htcondor::dagman::Invocation;
+use dagfit::htcondor::sizing::Pool;
+use dagfit::htcondor::{dagman, sizing};
+use dagfit::policy::{Mode, current_requester};
 use dagfit::{Policy, sandbox};
 
 use crate::handoff::{HERITAGE, Handoff, Heritage, Outcome};
@@ -132,17 +132,15 @@ fn plan_in_sandbox(job: u32, policy: &Policy, invocation: &Invocation) -> Outcom
 /// Runs in the child, and is all that opens the user's files.
 fn plan(job: u32, policy: &Policy, pool: Pool, dag: &Invocation) -> Result<Outcome, Box<Decision>> {
     let blame = |cause| move |error| Decision::failed(cause, error);
-    let mut planner = Planner::new(policy.clone()).map_err(blame(Cause::Fault))?;
-    planner.pool = pool;
-    let submission = dagman::read(dag).map_err(blame(Cause::BadInput))?;
-    let plan = planner.plan_submission(&submission).map_err(blame(Cause::BadInput))?;
-    let (decision, changes) = (plan.decision, plan.htcondor.unwrap_or_default());
+    let context = Context::new(policy.clone()).map_err(blame(Cause::Fault))?;
+    let dag = dagman::read(dag).map_err(blame(Cause::BadInput))?;
+    let (decision, changes) =
+        sizing::plan(&context, &pool, &dag).map_err(blame(Cause::BadInput))?;
 
     // In every other case a sub-DAG plans for itself when it starts.
     let shares_limit = decision.applies() && matches!(changes.cap, Some(Cap::Limit(_)));
     let opted_out = decision.cause == Cause::OptedOut && decision.mode == Mode::Enforce;
-    let nests = matches!(&submission.target, Target::Htcondor(facts) if facts.has_subdags);
-    let heritage = (nests && (shares_limit || opted_out)).then(|| Heritage {
+    let heritage = (dag.facts.has_subdags && (shares_limit || opted_out)).then(|| Heritage {
         dag: job,
         cause: decision.cause,
         changes: if shares_limit { changes.clone() } else { Changes::default() },

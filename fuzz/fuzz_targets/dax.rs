@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use dagfit::read::{Format, read_as};
+use dagfit::formats::read_as;
+use dagfit::read::Format;
 use dagfit::source::Source;
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {

@@ -4,12 +4,13 @@
 
 use std::path::Path;
 
-use dagfit::read::log::{Log, sacct};
+use dagfit::history::log::Log;
+use dagfit::history::snapshot::Snapshot;
+use dagfit::slurm::accounting::sacct;
 use dagfit::source::Source;
-use dagfit::wire::snapshot::Snapshot;
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
-    Log::new(Path::new("input"), bytes).into_iter().flatten().for_each(drop);
+    dagfit::formats::log(Path::new("input"), bytes).into_iter().flatten().for_each(drop);
     let source = Source::from_bytes("input", bytes);
     _ = Snapshot::parse(&source);
     if sacct::is_listing(&source) && !dagfit_fuzz::has_large_count(bytes) {

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use dagfit::Policy;
-use dagfit::decide::slurm::{Setting, decide};
 use dagfit::policy::Requester;
-use dagfit::request::slurm::SlurmRequest;
-use dagfit::site::{Site, UnixTime};
+use dagfit::site::Site;
+use dagfit::slurm::profile::{Profile, Seal};
+use dagfit::slurm::request::SlurmRequest;
+use dagfit::slurm::ruling::{Setting, decide};
 use dagfit::source::Source;
-use dagfit::units::{Nodes, Seconds, Slots};
-use dagfit::wire::profile::{Profile, Seal};
+use dagfit::units::{Nodes, Seconds, Slots, UnixTime};
 
 const CLASSES: &str = "class = [
     { name = 'slow', feature = 'slow', speed = 1, nodes = 8, cores = 2 },

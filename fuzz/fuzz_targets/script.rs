@@ -2,11 +2,12 @@
 
 #![no_main]
 
-use dagfit::read::script::{self, Invocation};
+use dagfit::slurm::script;
+use dagfit::slurm::script::Invocation;
 use dagfit_fuzz::{check, has_large_count, unpack};
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
     if !has_large_count(bytes) {
-        check(script::read(&unpack(bytes), &Invocation::default()));
+        check(dagfit::formats::batch_script(&unpack(bytes), &Invocation::default()).map(|job| job.submission));
     }
 });

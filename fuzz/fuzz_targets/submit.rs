@@ -2,11 +2,12 @@
 
 #![no_main]
 
-use dagfit::read::{Format, dagman};
+use dagfit::htcondor::dagman;
+use dagfit::read::Format;
 use dagfit_fuzz::{check, has_large_count, sources};
 
 libfuzzer_sys::fuzz_target!(init: dagfit_fuzz::confine(), |bytes: &[u8]| {
     if !has_large_count(bytes) {
-        check(dagman::read_in_memory(&sources(bytes), Format::Submit));
+        check(dagman::read_in_memory(&sources(bytes), Format::Submit).map(|job| job.submission));
     }
 });

@@ -60,9 +60,9 @@ pub fn has_large_count(bundle: &[u8]) -> bool {
 }
 
 /// What every reader owes its callers, whatever the input.
-pub fn check(read: Result<Submission>) {
+pub fn check(read: Result<impl Into<Submission>>) {
     let submission = match read {
-        Ok(submission) => submission,
+        Ok(submission) => submission.into(),
         Err(error) => return assert!(!error.cause().is_empty() && error.line() != Some(0)),
     };
     let Some(workflow) = submission.workflow else { return };

@@ -4,11 +4,12 @@
 
 use std::time::Instant;
 
-use dagfit::schedule::heuristic::{Heuristic, Placement, Platform, TaskGraph};
+use dagfit::predict::model::Heuristic;
 use dagfit::units::Bandwidth;
 use dagfit::workflow::{VertexId, Workflow};
 use dagfit_lab::huang::curve::graph_of;
 use dagfit_lab::huang::generate::RandomDag;
+use dagfit_lab::schedule::heuristic::{Placement, Platform, Scheduler, TaskGraph};
 
 /// Sparse DAGs, of about 4 parents a task, leave the textbook the least to do.
 const MOST_PARENTS: u32 = 4;

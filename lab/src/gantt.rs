@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use dagfit::schedule::heuristic::Schedule;
 use dagfit::workflow::{Workflow, name_pattern};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::Ranged;
 
 use crate::plot::COLOURS;
+use crate::schedule::heuristic::Schedule;
 
 const LEFT: f64 = 80.0;
 const TOP: f64 = 44.0;
@@ -132,11 +132,13 @@ fn escaped(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use dagfit::schedule::heuristic::{Heuristic, Platform, TaskGraph};
+    use dagfit::predict::model::Heuristic;
     use dagfit::units::Bandwidth;
     use dagfit::workflow::{Builder, Vertex};
 
     use super::*;
+    use crate::schedule::heuristic::Scheduler;
+    use crate::schedule::heuristic::{Platform, TaskGraph};
 
     #[test]
     fn each_task_gets_a_bar_and_names_stay_text() {

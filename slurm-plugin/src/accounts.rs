@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use dagfit::Policy;
 use dagfit::policy::{Requester, Rule};
-use dagfit::request::slurm::SlurmRequest;
+use dagfit::slurm::request::SlurmRequest;
 use dagfit_slurm_sys as sys;
 use dagfit_slurm_sys::accounting::{default_account, default_qos};
 use nix::unistd::{Gid, Group, User, getgrouplist};

@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use dagfit::decide::slurm::{Edits, Ruling, Setting, ceiling_on_update, decide};
-use dagfit::decide::{Action, Cause, Decision};
+use dagfit::audit::{Journal, Record, System};
+use dagfit::cause::Cause;
+use dagfit::decide::{Action, Decision};
 use dagfit::policy::{Directives, Mode};
-use dagfit::site::UnixTime;
-use dagfit::units::Slots;
-use dagfit::wire::audit::{Journal, Record, System};
-use dagfit::wire::profile::{Profile, Seal, tame};
+use dagfit::slurm::profile::{Profile, Seal, tame};
+use dagfit::slurm::ruling::{Edits, Ruling, Setting, ceiling_on_update, decide};
+use dagfit::units::{Slots, UnixTime};
 
 use crate::accounts;
 use crate::job::{Change, Job};

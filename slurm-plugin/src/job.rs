@@ -1,7 +1,7 @@
 //! A job descriptor under Slurm's own field names, free of any version's layout.
 
-use dagfit::decide::slurm::{Constraint, Edits};
-use dagfit::request::slurm::SlurmRequest;
+use dagfit::slurm::request::SlurmRequest;
+use dagfit::slurm::ruling::{Constraint, Edits};
 use dagfit::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
 /// `nice` is stored with this added, so that it is never negative.

@@ -4,7 +4,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use dagfit::wire::profile;
+use dagfit::slurm::profile;
 use dagfit_slurm_sys::memory::{Environment, assign, bytes};
 use dagfit_slurm_sys::record::{QueuedArray, UnknownLayout};
 use dagfit_slurm_sys::{self as sys, Voice, job_desc_msg_t};

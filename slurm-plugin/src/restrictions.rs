@@ -2,7 +2,7 @@
 //!
 //! `dagfit.lua` and `native.rs` must pass on every field that is named here.
 
-use dagfit::request::slurm::counts_features;
+use dagfit::slurm::request::counts_features;
 
 /// A descriptor's fields by Slurm's names. One that is empty or absent is `None`.
 pub trait Descriptor {

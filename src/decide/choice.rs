@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::Cause;
+use crate::cause::Cause;
 use crate::estimate::RuntimeSource;
 use crate::policy::{Goal, Predictor, Terms, Tolerance, Trade};
 use crate::predict::{Forecast, Point};
@@ -10,7 +10,7 @@ use crate::units::{Fraction, Seconds, Slots};
 
 /// What the batch system demands of a size, whatever the policy says.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Bounds {
+pub(crate) struct Bounds {
     /// The least that the partition, the QOS or the runner accepts.
     pub at_least: Slots,
     /// With fewer, the job could lose more by getting slower nodes than the slowdown allows.
@@ -33,7 +33,7 @@ pub struct Choice {
 }
 
 /// Applies the rules from the weakest to the strongest; the last to move the size is its cause.
-pub fn choose(forecast: &Forecast, terms: &Terms, bounds: &Bounds) -> Choice {
+pub(crate) fn choose(forecast: &Forecast, terms: &Terms, bounds: &Bounds) -> Choice {
     let rules = Rules { forecast, terms, bounds };
     let mut choice = if bounds.any_runtimes { rules.any_runtimes() } else { rules.knee() };
     if !bounds.any_runtimes {

@@ -1,14 +1,12 @@
 //! What was decided about one submission, and why.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::Choice;
+use crate::cause::{Cause, LeaveReason};
 use crate::estimate::RuntimeSource;
 use crate::policy::{Mode, Standing, Terms};
 use crate::predict::{Forecast, Strategy};
-use crate::read::{Obstacle, ObstacleKind};
 use crate::units::{Seconds, Slots};
 
 /// What enforce mode does with a request.
@@ -19,67 +17,6 @@ pub enum Action {
     Leave,
     /// The request is changed.
     Rewrite,
-}
-
-/// The rule that bound a size, or the reason that nothing was sized.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cause {
-    Slowdown,
-    AnyRuntimes,
-    Model,
-    Trade,
-    Budget,
-    Deadline,
-    MinSlots,
-    MaxSlots,
-    SystemMinimum,
-    TimeLimit,
-    /// The job's own performance model chose its nodes.
-    Molded,
-    /// Only the partition was chosen.
-    Broker,
-    /// Only the priority was set.
-    Urgency,
-
-    Off,
-    Exempt,
-    OptedOut,
-    TooFewTasks,
-    /// The workflow's last run hit its time limit.
-    TimedOut,
-    /// Some task fits no host, or a throttle lets nothing through.
-    CannotFinish,
-    /// The batch system offers no safe way to hold this workflow to a size.
-    CannotCap,
-    UnknownCount,
-    MayBeRewritten,
-    NotUnderstood,
-    Rigid,
-    NotAWorkflow,
-    /// A user's file, or a profile, is not valid.
-    BadInput,
-    /// dagfit's own files are not valid, or planning crashed or ran out of time.
-    Fault,
-}
-
-impl fmt::Display for Cause {
-    /// The name that JSON gives it.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl From<ObstacleKind> for Cause {
-    fn from(kind: ObstacleKind) -> Self {
-        match kind {
-            ObstacleKind::UnknownCount => Self::UnknownCount,
-            ObstacleKind::MayBeRewritten => Self::MayBeRewritten,
-            ObstacleKind::NotUnderstood => Self::NotUnderstood,
-            ObstacleKind::Rigid => Self::Rigid,
-            ObstacleKind::NotAWorkflow => Self::NotAWorkflow,
-        }
-    }
 }
 
 /// One field of the request, in the batch system's own words.
@@ -165,13 +102,13 @@ impl Decision {
         }
     }
 
-    pub fn obstructed(obstacle: &Obstacle, terms: &Terms) -> Self {
-        let advice = obstacle.advice.clone();
-        Self { advice, ..Self::leave(obstacle.kind.into(), &obstacle.reason, terms) }
+    pub(crate) fn left_for(leave_reason: &LeaveReason, terms: &Terms) -> Self {
+        let advice = leave_reason.advice.clone();
+        Self { advice, ..Self::leave(leave_reason.cause, &leave_reason.text, terms) }
     }
 
     /// The decision to leave, if the terms keep dagfit from a workflow of so many tasks.
-    pub fn excused(terms: &Terms, tasks: Option<u64>) -> Option<Self> {
+    pub(crate) fn excused(terms: &Terms, tasks: Option<u64>) -> Option<Self> {
         let rule = terms.rule.as_deref().unwrap_or_default();
         let (cause, reason) = match (terms.standing, tasks) {
             (Standing::Exempt, _) => (Cause::Exempt, format!("exempt by rule {rule}")),
@@ -207,9 +144,9 @@ impl Decision {
         self.action = Action::Rewrite;
     }
 
-    /// Leaves the request for `veto`'s reason, and keeps the figures as a recommendation.
-    pub fn overruled_by(self, veto: Self) -> Self {
-        let Self { action, cause, reason, advice, changes, .. } = veto;
+    /// Leaves the request for the reason of `left`, and keeps the figures as a recommendation.
+    pub(crate) fn overruled_by(self, left: Self) -> Self {
+        let Self { action, cause, reason, advice, changes, .. } = left;
         Self { action, cause, reason, advice, changes, ..self }
     }
 

@@ -1,10 +1,12 @@
-//! The decision and its reason. Everything here is arithmetic on a forecast, so slurmctld can
-//! afford it.
+//! From a forecast to a decision and its reason.
 
+mod any_hosts;
+pub(crate) mod bids;
 mod choice;
+mod context;
 mod decision;
-pub mod htcondor;
-pub mod slurm;
 
-pub use choice::{Bounds, Choice, choose};
-pub use decision::{Action, Cause, Change, Decision};
+pub(crate) use choice::{Bounds, Choice, choose};
+pub(crate) use context::Case;
+pub use context::{Context, Plan};
+pub use decision::{Action, Change, Decision};

@@ -11,14 +11,14 @@ const OVERLAP_POWER: i32 = 4;
 
 /// How a past run compares with today's workflow.
 #[derive(Clone, Copy, Debug)]
-pub struct Analogue {
+pub(super) struct Analogue {
     pub weight: f64,
     /// The logarithm of today's number of tasks over that run's, among the kinds in both.
     pub growth: f64,
 }
 
 /// One for each of `past`.
-pub fn compare(groups: &[Group], past: &[Past], half_life: Seconds) -> Vec<Analogue> {
+pub(super) fn compare(groups: &[Group], past: &[Past], half_life: Seconds) -> Vec<Analogue> {
     let mut counts = vec![Counts::default(); past.len()];
     for group in groups {
         for sighting in &group.sightings {

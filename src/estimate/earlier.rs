@@ -5,11 +5,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::digest::{Digest, Summary};
-use super::speed::Speeds;
+use super::Traces;
 use super::step_wait::{Span, StepRoom};
-use crate::read::log::{Launch, Log, Record};
-use crate::read::{Format, Submission};
+use crate::history::log::{Log, LogFormat};
+use crate::history::{Digest, Launch, Record, Speeds, Summary};
+use crate::read::{Format, Submission, with_suffix};
 use crate::source::open_regular;
 use crate::units::Seconds;
 
@@ -43,20 +43,22 @@ impl Earlier {
     /// A log that cannot be read tells nothing, and is no fault: a killed run leaves such logs.
     pub fn read(
         submission: &Submission,
+        traces: &Traces,
         uid: u32,
-        steps: Option<StepRoom>,
         speeds: impl FnOnce() -> Speeds,
     ) -> Self {
         let author = submission.path.metadata().map_or(uid, |metadata| metadata.uid());
-        let logs = newest_first(logs(submission), [uid, author]);
+        let logs = newest_first(logs(submission, traces), [uid, author]);
         let speeds = &if logs.is_empty() { Speeds::default() } else { speeds() };
         let edited =
             submission.script.as_ref().and_then(|script| script.metadata().ok()?.modified().ok());
         let (mut earlier, mut last_logged) = (Self::default(), None);
         for (date, path) in logs {
-            let held =
-                steps.map_or(Some(Vec::new()), |room| held(&path, room, edited > Some(date)));
-            let Some(mut summary) = summarise(&path, held.as_deref().unwrap_or_default(), speeds)
+            let held = traces
+                .steps
+                .map_or(Some(Vec::new()), |room| held(&path, room, edited > Some(date)));
+            let Some(mut summary) =
+                summarise(&path, traces.log_formats, held.as_deref().unwrap_or_default(), speeds)
             else {
                 continue;
             };
@@ -67,32 +69,36 @@ impl Earlier {
             earlier.runs.push(summary);
             last_logged.get_or_insert(date);
         }
-        let error_files = newest_first(submission.error_files.clone(), [uid, author]);
-        Self { cut_short: cut_short(error_files, last_logged), ..earlier }
+        let error_files = newest_first(traces.error_files.clone(), [uid, author]);
+        Self {
+            cut_short: traces
+                .is_time_limit_notice
+                .and_then(|notice| cut_short(error_files, last_logged, notice)),
+            ..earlier
+        }
     }
 }
 
 /// A runner's own log shows no trace of being killed, and files named by job id may be other
 /// jobs'. So the last error file counts, unless a later run was `logged`, and any since that log.
-fn cut_short(error_files: Vec<Dated>, logged: Option<SystemTime>) -> Option<PathBuf> {
+fn cut_short(
+    error_files: Vec<Dated>,
+    logged: Option<SystemTime>,
+    is_notice: fn(&str) -> bool,
+) -> Option<PathBuf> {
     let counts = |rank: usize, written: SystemTime| match logged {
         Some(logged) if rank == 0 => !logged.duration_since(written).is_ok_and(|gap| gap > DYING),
         Some(logged) => written >= logged,
         None => rank == 0,
     };
     let recent = error_files.into_iter().enumerate().filter(|(rank, file)| counts(*rank, file.0));
-    recent.map(|(_, (_, path))| path).find(|path| tells_of_time_limit(path))
+    recent.map(|(_, (_, path))| path).find(|path| ends_with_notice(path, is_notice))
 }
 
-fn logs(submission: &Submission) -> Vec<PathBuf> {
-    let beside = |suffix: &str| {
-        let mut path = submission.path.clone().into_os_string();
-        path.push(suffix);
-        PathBuf::from(path)
-    };
-    let mut paths = submission.logs.clone();
+fn logs(submission: &Submission, traces: &Traces) -> Vec<PathBuf> {
+    let beside = |suffix| with_suffix(&submission.path, suffix);
+    let mut paths = [&submission.logs[..], &traces.logs].concat();
     match submission.format {
-        Format::Dagman => paths.push(beside(".nodes.log")),
         Format::Makeflow => paths.push(beside(".makeflowlog")),
         Format::Tasklist => {
             let start = glob::Pattern::escape(&beside("_disBatch_").to_string_lossy());
@@ -120,15 +126,20 @@ fn newest_first(paths: Vec<PathBuf>, owners: [u32; 2]) -> Vec<Dated> {
     dated
 }
 
-fn records(path: &Path) -> Option<impl Iterator<Item = Record>> {
+fn records(path: &Path, formats: &[LogFormat]) -> Option<impl Iterator<Item = Record>> {
     let (file, _) = open_regular(path).ok()?;
-    Some(Log::new(path, file.take(MAX_LOG_BYTES)).ok()?.flatten())
+    Some(Log::new(path, file.take(MAX_LOG_BYTES), formats).ok()?.flatten())
 }
 
 /// `held` replaces the times of the first records.
-fn summarise(path: &Path, held: &[Seconds], speeds: &Speeds) -> Option<Summary> {
+fn summarise(
+    path: &Path,
+    formats: &[LogFormat],
+    held: &[Seconds],
+    speeds: &Speeds,
+) -> Option<Summary> {
     let mut digest = Digest::default();
-    for (number, record) in records(path)?.enumerate() {
+    for (number, record) in records(path, formats)?.enumerate() {
         let seconds = held.get(number).copied().unwrap_or(record.seconds);
         let speed = speeds.of(&record);
         digest.push(&Record { seconds, ..record }, speed);
@@ -139,7 +150,8 @@ fn summarise(path: &Path, held: &[Seconds], speeds: &Speeds) -> Option<Summary> 
 /// The times of a job log without the waits for a step; none, if no step waited.
 /// `None` if they cannot be told.
 fn held(log: &Path, room: StepRoom, is_script_newer: bool) -> Option<Vec<Seconds>> {
-    let launches = records(log).into_iter().flatten().map_while(|r| Some((r.launch?, r.seconds)));
+    let launches =
+        records(log, &[]).into_iter().flatten().map_while(|r| Some((r.launch?, r.seconds)));
     let mut launches = launches.peekable();
     // The script has since been told to share nodes, so today's room says nothing about that run.
     let took_node = launches.peek().is_some_and(|(launch, _)| launch.takes_node);
@@ -153,13 +165,12 @@ fn held(log: &Path, room: StepRoom, is_script_newer: bool) -> Option<Vec<Seconds
     room.held(&spans.collect::<Vec<_>>())
 }
 
-fn tells_of_time_limit(path: &Path) -> bool {
+fn ends_with_notice(path: &Path, is_notice: fn(&str) -> bool) -> bool {
     let tail = || {
         let (mut file, metadata) = open_regular(path)?;
         file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
         let mut tail = Vec::new();
         file.take(TAIL_BYTES).read_to_end(&mut tail).map(|_| tail)
     };
-    let is_notice = |line: &str| line.contains("*** JOB ") && line.contains("DUE TO TIME LIMIT");
     tail().is_ok_and(|tail| String::from_utf8_lossy(&tail).lines().any(is_notice))
 }

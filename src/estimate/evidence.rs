@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::matching::{Group, Past};
-use super::{Compiler, Estimate, RuntimeSource, Runtimes, Sources};
+use super::{Estimate, RuntimeSource, Runtimes, Sources};
+use crate::history::Compiler;
+use crate::history::snapshot::Run;
 use crate::units::{Bytes, Fraction, Seconds};
-use crate::wire::snapshot::Run;
 
 /// The least trusted source that any group relies on, each taking the best that it has.
-pub fn source(groups: &[&Group], past: &[Past]) -> RuntimeSource {
+pub(super) fn source(groups: &[&Group], past: &[Past]) -> RuntimeSource {
     let best = |group: &&Group| group.sightings.iter().map(|s| past[s.past].source).max();
     groups.iter().filter_map(best).min().unwrap_or(RuntimeSource::Hints)
 }
@@ -21,7 +22,7 @@ fn sighted<'a>(groups: &[Group], past: &[Past<'a>]) -> Vec<Past<'a>> {
 }
 
 /// A clause such as "of 120 tasks, 100 are known from 3 past runs and 20 have a runtime".
-pub fn describe(tasks: usize, groups: &[Group], past: &[Past]) -> String {
+pub(super) fn describe(tasks: usize, groups: &[Group], past: &[Past]) -> String {
     let count = |wanted: &dyn Fn(&Group) -> bool| -> usize {
         groups.iter().filter(|group| wanted(group)).map(|group| group.tasks.len()).sum()
     };
@@ -55,7 +56,7 @@ fn runs_clause(runs: &[Past]) -> String {
 }
 
 /// Adds to `runtimes` what this workflow's runs, and those that it was estimated from, also showed.
-pub fn complete(
+pub(super) fn complete(
     runtimes: Runtimes,
     sources: &Sources,
     groups: &[Group],

@@ -7,16 +7,15 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::{program, spread};
-use crate::read::log::base_name;
-use crate::wire::snapshot::{KindTimes, Run, task_key};
+use super::{RuntimeSource, program};
+use crate::history::snapshot::{KindTimes, Run, task_key};
+use crate::history::{share_program, spread};
+use crate::read::command::base_name;
 use crate::workflow::{VertexId, Workflow, name_pattern};
-
-use super::RuntimeSource;
 
 /// A run that may serve as evidence.
 #[derive(Clone, Copy, Debug)]
-pub struct Past<'a> {
+pub(super) struct Past<'a> {
     pub run: &'a Run,
     pub source: RuntimeSource,
     pub is_same_workflow: bool,
@@ -26,7 +25,7 @@ pub struct Past<'a> {
 
 /// Tasks that are expected to take similar times.
 #[derive(Debug)]
-pub struct Group {
+pub(super) struct Group {
     /// As the workflow spells it, or its base name if the tasks differ in that.
     program: String,
     pattern: String,
@@ -41,7 +40,7 @@ pub struct Group {
 
 /// What one past run shows of a group.
 #[derive(Clone, Debug, Default)]
-pub struct Sighting {
+pub(super) struct Sighting {
     /// The run's position among those given.
     pub past: usize,
     pub tasks: u64,
@@ -52,7 +51,7 @@ pub struct Sighting {
 }
 
 /// Groups `tasks`, and finds the evidence for each group. `name` gives a task's name as logs do.
-pub fn groups<'a>(
+pub(super) fn groups<'a>(
     workflow: &Workflow,
     tasks: impl Iterator<Item = VertexId>,
     name: impl Fn(VertexId) -> &'a str,
@@ -66,7 +65,7 @@ pub fn groups<'a>(
             groups.push(Group::new(workflow.program(id), pattern));
             groups.len() - 1
         });
-        program::share(&mut groups[number].program, workflow.program(id));
+        share_program(&mut groups[number].program, workflow.program(id));
         groups[number].tasks.push(id);
         groups[number].keys.push(task_key(name(id)));
     }
@@ -92,7 +91,7 @@ impl Group {
         }
     }
 
-    pub fn is_unseen(&self) -> bool {
+    pub(crate) fn is_unseen(&self) -> bool {
         self.sightings.is_empty()
     }
 }
@@ -204,7 +203,7 @@ fn pool_unseen(groups: Vec<Group>) -> Vec<Group> {
             groups.push(Group { is_borrowed: true, ..Group::new(&group.program, "") });
             groups.len() - 1
         });
-        program::share(&mut groups[number].program, &group.program);
+        share_program(&mut groups[number].program, &group.program);
         groups[number].tasks.extend(group.tasks);
     }
     groups

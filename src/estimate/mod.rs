@@ -4,8 +4,6 @@
 //! `analogues` weighs those runs, and `model` and `scenarios` turn them into possible runs.
 
 mod analogues;
-mod compile;
-mod digest;
 mod earlier;
 mod evidence;
 mod matching;
@@ -13,28 +11,23 @@ mod model;
 mod program;
 mod scenarios;
 mod sources;
-mod speed;
-mod spread;
 mod step_wait;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-use crate::units::{Bytes, Fraction, Seconds};
-use crate::wire::snapshot::{QueueWait, Run};
-use crate::workflow::{VertexId, Workflow};
-
-use crate::read::log::{ARRAY_MARK, Record, base_name};
 use matching::{Group, Past};
 use model::Model;
 use scenarios::Belief;
-
-pub use compile::Compiler;
-pub use digest::{Digest, Ending, Summary};
+use serde::{Deserialize, Serialize};
+pub(crate) use sources::Traces;
 pub use sources::{Lookup, Sources};
-pub use speed::Speeds;
-pub use step_wait::StepRoom;
+pub(crate) use step_wait::StepRoom;
+
+use crate::history::snapshot::{QueueWait, Run};
+use crate::history::{ARRAY_MARK, Digest, Record};
+use crate::read::command::base_name;
+use crate::units::{Bytes, Fraction, Seconds};
+use crate::workflow::{VertexId, Workflow};
 
 /// If more than this share of the tasks have nothing to go by, only the shape is used.
 const MAX_UNKNOWN_SHARE: f64 = 0.1;

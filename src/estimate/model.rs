@@ -8,7 +8,7 @@ use rand::Rng;
 
 use super::analogues::Analogue;
 use super::matching::{Group, Past, Sighting};
-use super::spread;
+use crate::history::spread;
 
 /// What is believed, before any is measured, about how much a kind's time changes from one run to
 /// the next: a standard deviation, as a share of the time.
@@ -22,7 +22,7 @@ const BORROWED_DEVIATION: f64 = std::f64::consts::LN_2;
 
 /// The belief about one group.
 #[derive(Debug)]
-pub struct Model<'a> {
+pub(super) struct Model<'a> {
     group: &'a Group,
     /// One for each sighting. They add up to 1.
     weights: Vec<f64>,
@@ -37,7 +37,7 @@ pub struct Model<'a> {
 
 impl<'a> Model<'a> {
     /// `group` must have been sighted.
-    pub fn fit(group: &'a Group, past: &[Past], analogues: &[Analogue]) -> Self {
+    pub(super) fn fit(group: &'a Group, past: &[Past], analogues: &[Analogue]) -> Self {
         let analogue = |sighting: &Sighting| analogues[sighting.past];
         let mut weights: Vec<f64> = group.sightings.iter().map(|s| analogue(s).weight).collect();
         let total: f64 = weights.iter().sum();
@@ -59,11 +59,11 @@ impl<'a> Model<'a> {
         }
     }
 
-    pub fn mean_seconds(&self) -> f64 {
+    pub(super) fn mean_seconds(&self) -> f64 {
         self.mean_seconds
     }
 
-    pub fn write_expected(&self, seconds: &mut [f64]) {
+    pub(crate) fn write_expected(&self, seconds: &mut [f64]) {
         for (&id, (standing, _)) in self.group.tasks.iter().zip(&self.standings) {
             seconds[id as usize] = self.mean_seconds * standing;
         }
@@ -71,7 +71,7 @@ impl<'a> Model<'a> {
 
     /// Writes the group's times in one scenario. `place`, from 0 to 1, picks the past run, and
     /// `pace` is a standard normal deviate that all groups share.
-    pub fn write_scenario(
+    pub(crate) fn write_scenario(
         &self,
         place: f64,
         pace: f64,
@@ -101,7 +101,7 @@ impl<'a> Model<'a> {
 }
 
 /// Nearly a standard normal deviate, but never beyond 3.
-pub fn normal(random: &mut impl Rng) -> f64 {
+pub(super) fn normal(random: &mut impl Rng) -> f64 {
     2.0 * (0..3).map(|_| random.random::<f64>()).sum::<f64>() - 3.0
 }
 

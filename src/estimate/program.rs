@@ -6,11 +6,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::matching::Past;
-use crate::read::log::base_name;
-use crate::read::script::is_interpreter;
+use crate::read::command::{base_name, is_interpreter};
 
 /// Either of `today` and `then` may be a path, a bare name, or empty where the file does not say.
-pub fn is_same(today: &str, then: &str, past: &Past) -> bool {
+pub(crate) fn is_same(today: &str, then: &str, past: &Past) -> bool {
     let is_named = !today.is_empty() && !then.is_empty();
     if is_named && base_name(today) != base_name(then) {
         return false;
@@ -27,13 +26,6 @@ pub fn is_same(today: &str, then: &str, past: &Past) -> bool {
             located(Path::new(""), today) == located(Path::new(""), then)
         }
         None => true,
-    }
-}
-
-/// Takes one more task's program into the `shared` one. Files of one name share just that name.
-pub fn share(shared: &mut String, program: &str) {
-    if shared != program && shared != base_name(program) {
-        base_name(program).clone_into(shared);
     }
 }
 

@@ -22,7 +22,7 @@ const UNKNOWN_REACH: f64 = 10.0;
 const LEAST_SECONDS: f64 = 1e-3;
 
 /// What is believed about every vertex.
-pub struct Belief<'a> {
+pub(super) struct Belief<'a> {
     /// A time for each vertex, of which those that are in no group are certain.
     pub certain: Vec<f64>,
     pub models: Vec<Model<'a>>,
@@ -40,7 +40,7 @@ impl Belief<'_> {
         ((least / UNKNOWN_REACH).ln(), (most * UNKNOWN_REACH).ln())
     }
 
-    pub fn expected(&self) -> Vec<f64> {
+    pub(super) fn expected(&self) -> Vec<f64> {
         let mut seconds = self.certain.clone();
         self.models.iter().for_each(|model| model.write_expected(&mut seconds));
         let (least, most) = self.unknown_range();
@@ -51,7 +51,7 @@ impl Belief<'_> {
     }
 
     /// Each past run gets a share of the scenarios in proportion to its weight.
-    pub fn scenarios(&self) -> Vec<Vec<f64>> {
+    pub(super) fn scenarios(&self) -> Vec<Vec<f64>> {
         let count = (MAX_VERTICES / self.certain.len().max(1)).clamp(MIN_SCENARIOS, MAX_SCENARIOS);
         let (least, most) = self.unknown_range();
         let mut random = Pcg64Mcg::seed_from_u64(SEED);

@@ -4,14 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::earlier::Earlier;
-use super::speed::Speeds;
 use super::step_wait::StepRoom;
+use crate::history::log::{LogFormat, trace};
+use crate::history::snapshot::Snapshot;
+use crate::history::{Speeds, log};
 use crate::policy::history::History;
-use crate::read::log::{self, trace};
-use crate::read::{Format, Submission, Target, table};
+use crate::read::{Format, Submission, table};
 use crate::source::Source;
 use crate::units::Seconds;
-use crate::wire::snapshot::Snapshot;
 use crate::{Error, Policy, Result};
 
 /// What the caller wants read, beyond what the policy says.
@@ -23,6 +23,23 @@ pub struct Lookup {
     pub history: Option<PathBuf>,
     /// Plan as if the workflow's file, and the table beside it, gave no runtimes.
     pub ignore_hints: bool,
+}
+
+/// What a batch system adds about a workflow's earlier runs.
+#[derive(Clone, Debug, Default)]
+pub struct Traces {
+    /// Its own logs beside the workflow, and their formats.
+    pub logs: Vec<PathBuf>,
+    pub log_formats: &'static [LogFormat],
+    /// What its records call the workflow.
+    pub names: Vec<String>,
+    /// Where the job starts.
+    pub folder: Option<PathBuf>,
+    /// Whether logs know a task `SUB/NODE` as `NODE`.
+    pub has_nested_names: bool,
+    /// Where it tells that it stopped a job at its time limit, and how.
+    pub error_files: Vec<PathBuf>,
+    pub is_time_limit_notice: Option<fn(&str) -> bool>,
     /// Set for a farm whose runner logs the wait for a free step as part of a task's time.
     pub steps: Option<StepRoom>,
 }
@@ -64,11 +81,16 @@ impl Default for Sources {
 
 impl Sources {
     /// Reads with the rights of the calling process, and only that user's history.
-    pub fn open(submission: &Submission, policy: &Policy, lookup: &Lookup) -> Result<Self> {
+    pub fn open(
+        submission: &Submission,
+        traces: &Traces,
+        policy: &Policy,
+        lookup: &Lookup,
+    ) -> Result<Self> {
         let keys = &policy.keys().history;
         let mut sources = Self {
             ignore_hints: lookup.ignore_hints,
-            has_nested_names: submission.format == Format::Dagman,
+            has_nested_names: traces.has_nested_names,
             half_life: keys.half_life,
             ..Self::default()
         };
@@ -97,18 +119,18 @@ impl Sources {
         }
         if keys.earlier_run {
             let speeds = || Speeds::new(&policy.site().unwrap_or_default(), None);
-            sources.earlier = Earlier::read(submission, uid, lookup.steps, speeds);
+            sources.earlier = Earlier::read(submission, traces, uid, speeds);
             let cause = "not used: its times may include the wait for a free step";
             sources
                 .warnings
                 .extend(sources.earlier.unclear.iter().map(|log| Error::in_file(log, cause)));
         }
         if sources.snapshot != Snapshot::default() {
-            sources.names = names(submission, &sources.earlier);
-            sources.folders = folders(submission);
+            sources.names = names(submission, traces, &sources.earlier);
+            sources.folders = folders(submission, traces);
         }
         let may_wait =
-            lookup.steps.is_some_and(|room| room.may_keep_waiting(workflow.task_count()));
+            traces.steps.is_some_and(|room| room.may_keep_waiting(workflow.task_count()));
         if may_wait || !sources.earlier.unclear.is_empty() {
             sources.forget_learned_job_logs();
         }
@@ -133,16 +155,14 @@ fn snapshot(directory: &Path, uid: u32, workflow: &Path) -> Result<Option<Snapsh
     }
 }
 
-fn folders(submission: &Submission) -> Vec<PathBuf> {
+fn folders(submission: &Submission, traces: &Traces) -> Vec<PathBuf> {
     let own = Path::new(&log::workflow_name(&submission.path)).parent().map(Path::to_owned);
-    let jobs = match &submission.target {
-        Target::Slurm { request, .. } => request.directory.as_ref(),
-        _ => None,
-    };
-    own.into_iter().chain(jobs.and_then(|folder| folder.canonicalize().ok())).collect()
+    own.into_iter()
+        .chain(traces.folder.as_ref().and_then(|folder| folder.canonicalize().ok()))
+        .collect()
 }
 
-fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
+fn names(submission: &Submission, traces: &Traces, earlier: &Earlier) -> Vec<String> {
     let file = log::workflow_name(&submission.path);
     let folder = Path::new(&file).parent().unwrap_or(Path::new("/")).to_owned();
     let mut names: Vec<_> = earlier.runs.iter().map(|past| past.run.workflow.clone()).collect();
@@ -153,15 +173,7 @@ fn names(submission: &Submission, earlier: &Earlier) -> Vec<String> {
         Format::Pmc => names.push(folder.to_string_lossy().into_owned()),
         _ => {}
     }
-    if let Target::Slurm { request, .. } = &submission.target {
-        let job = request.job_name.as_ref().or(request.script_name.as_ref());
-        let mark = if request.array.is_some() { log::ARRAY_MARK } else { "" };
-        let given = request.directory.as_deref().unwrap_or(&folder);
-        let real = given.canonicalize().unwrap_or_default();
-        let folders = [Path::new(""), given, &real];
-        let in_each = |job: &String| folders.map(|folder| log::slurm_workflow(folder, job) + mark);
-        names.extend(job.into_iter().flat_map(in_each));
-    }
+    names.extend_from_slice(&traces.names);
     names.extend(submission.logs.iter().map(|log| log::workflow_name(log)));
     names.push(file);
     names

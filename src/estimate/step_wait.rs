@@ -30,7 +30,7 @@ pub struct Span {
 }
 
 impl StepRoom {
-    pub fn may_keep_waiting(&self, tasks: usize) -> bool {
+    pub(crate) fn may_keep_waiting(&self, tasks: usize) -> bool {
         self.started.map_or(tasks, |started| tasks.min(started.0 as usize)) > self.fewest.0 as usize
     }
 

@@ -1,6 +1,6 @@
 use super::*;
-use crate::read::log::Outcome;
-use crate::site::UnixTime;
+use crate::history::{Compiler, Outcome, Summary, spread};
+use crate::units::UnixTime;
 use crate::workflow::{Builder, Vertex};
 
 const DAY: u64 = 86_400;

@@ -15,7 +15,7 @@ use std::path::Path;
 
 /// The library's version, such as "0.1.0". The string is never freed.
 #[unsafe(no_mangle)]
-pub extern "C" fn dagfit_version() -> *const c_char {
+pub(crate) extern "C" fn dagfit_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 

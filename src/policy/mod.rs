@@ -4,6 +4,7 @@ mod check;
 mod directives;
 pub mod history;
 pub mod htcondor;
+mod requester;
 mod rule;
 pub mod selection;
 pub mod slurm;
@@ -13,17 +14,18 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+pub use directives::Directives;
+pub(crate) use directives::{Goal, ModelChoice, Trade};
+pub use requester::{current_requester, user_name};
+pub use rule::{Requester, Rule};
 use serde::{Deserialize, Serialize};
+pub(crate) use terms::{Standing, Terms, Tolerance};
 
 use crate::site::{Link, NodeClass, Partition, Qos};
 use crate::source::Source;
 use crate::stored::Versioned;
 use crate::units::{Bytes, Fraction, Seconds, Slots};
 use crate::{Error, Result};
-
-pub use directives::{Directives, Goal, ModelChoice, Trade};
-pub use rule::{Requester, Rule};
-pub use terms::{Standing, Terms, Tolerance};
 
 /// The version of the policy format that this build reads.
 const VERSION: u32 = 1;

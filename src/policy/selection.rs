@@ -46,9 +46,9 @@ pub struct Urgency {
 
 impl Urgency {
     /// Any wider band counts as this, which keeps priorities well within 32 bits.
-    pub const MAX_BAND: u32 = 1_000_000_000;
+    pub(crate) const MAX_BAND: u32 = 1_000_000_000;
 
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         self.band > 0
     }
 }

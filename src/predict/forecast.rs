@@ -5,7 +5,7 @@ use super::trials::Trials;
 use super::{Forecast, Point, Question, Strategy};
 use crate::estimate::Runtimes;
 use crate::policy::{Predictor, Terms, Tolerance};
-use crate::schedule::dispatch::Order;
+use crate::simulate::Order;
 use crate::units::{Cores, Fraction, Seconds, Slots};
 use crate::workflow::{Characteristics, Demand, Workflow, most_at_once};
 

@@ -10,5 +10,6 @@ mod tests;
 mod trials;
 
 pub use curve::{Forecast, Point, Strategy};
-pub use forecast::{Proposer, forecast};
-pub use question::{Baseline, Question};
+pub(crate) use forecast::Proposer;
+pub use forecast::forecast;
+pub(crate) use question::{Baseline, Question};

@@ -1,7 +1,7 @@
 //! What a batch system wants to know about a workflow.
 
 use crate::policy::Terms;
-use crate::schedule::dispatch::{Setup, Turn};
+use crate::simulate::{Setup, Turn};
 use crate::units::{Seconds, Slots};
 
 /// What the user would get without dagfit.

@@ -4,7 +4,7 @@ use super::{Baseline, Forecast, Proposer, Question, Strategy, forecast};
 use crate::Policy;
 use crate::estimate::{RuntimeSource, Runtimes};
 use crate::policy::Terms;
-use crate::schedule::dispatch::{Dispatcher, Order, Setup, simulate};
+use crate::simulate::{Dispatcher, Order, Setup, simulate};
 use crate::testing::{seconds_of, seeded, small_workflow, workflow};
 use crate::units::{Fraction, Seconds, Slots};
 use crate::workflow::{Characteristics, Workflow};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Baseline, Point, Question};
 use crate::estimate::{RuntimeSource, Runtimes};
-use crate::schedule::dispatch::{Order, Outcome, Setup, Turn, simulate};
+use crate::simulate::{Order, Outcome, Setup, Turn, simulate};
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
@@ -45,7 +45,7 @@ pub(super) struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     /// Simulates the baseline. `None` if the workflow cannot finish even there.
-    pub fn begin(
+    pub(super) fn begin(
         workflow: &'a Workflow,
         runtimes: &'a Runtimes,
         question: &'a Question<'a>,
@@ -72,22 +72,22 @@ impl<'a> Trials<'a> {
     }
 
     /// Changes the order of later trials, and forgets the points of the earlier ones.
-    pub fn reorder(&mut self, order: Order) {
+    pub(crate) fn reorder(&mut self, order: Order) {
         self.order = order;
         self.points.clear();
     }
 
     /// The largest size, in steps, that is no larger than the baseline.
-    pub fn top(&self) -> u32 {
+    pub(super) fn top(&self) -> u32 {
         self.baseline.slots.0 / self.question.step.0.max(1)
     }
 
-    pub fn slots(&self, steps: u32) -> Slots {
+    pub(super) fn slots(&self, steps: u32) -> Slots {
         Slots(steps.saturating_mul(self.question.step.0.max(1)))
     }
 
     /// The point at `steps`. `None` if the workflow cannot finish there or the budget is spent.
-    pub fn at(&mut self, steps: u32) -> Option<Point> {
+    pub(super) fn at(&mut self, steps: u32) -> Option<Point> {
         if let Some(known) = self.points.get(&steps) {
             return *known;
         }
@@ -100,7 +100,7 @@ impl<'a> Trials<'a> {
     }
 
     /// The point at `steps` under `order`, or else under the current order, without keeping it.
-    pub fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
+    pub(super) fn under(&mut self, order: Option<&Order>, steps: u32) -> Option<Point> {
         let (slots, order) = (self.slots(steps), order.unwrap_or(&self.order));
         let Question { setup, roomier, turns, .. } = self.question;
         let (setup, roomier) = (setup(slots), roomier.map(|setup| setup(slots)));
@@ -109,17 +109,17 @@ impl<'a> Trials<'a> {
         worst_case(slots, &outcomes, &self.at_baseline)
     }
 
-    pub fn exhausted(&self) -> bool {
+    pub(crate) fn exhausted(&self) -> bool {
         self.events > EVENT_BUDGET
     }
 
     /// The least difference between sizes near `steps` that is still worth a trial.
-    pub fn resolution(&self, steps: u32) -> u32 {
+    pub(crate) fn resolution(&self, steps: u32) -> u32 {
         if self.events > EXACT_EVENTS { (steps / COARSE_PARTS).max(1) } else { 1 }
     }
 
     /// The sizes tried so far, in steps, from the smallest up.
-    pub fn tried(&self) -> impl Iterator<Item = (u32, Option<&Point>)> {
+    pub(super) fn tried(&self) -> impl Iterator<Item = (u32, Option<&Point>)> {
         self.points.iter().map(|(&steps, point)| (steps, point.as_ref()))
     }
 }

@@ -1,15 +1,14 @@
 //! What the declarative formats share: tasks, the files that they use, and dependencies by name.
 
+use super::place::{Flaws, Place};
+use super::{Format, Submission};
 use crate::source::Source;
 use crate::units::Bytes;
 use crate::workflow::{BuildError, Builder, Demand, Names, Vertex, VertexId};
 use crate::{Error, Result};
 
-use super::place::{Flaws, Place};
-use super::{Format, Submission};
-
 /// A task as its file describes it.
-pub struct Task<'a> {
+pub(super) struct Task<'a> {
     pub name: &'a str,
     pub place: Place,
     pub program: &'a str,
@@ -18,7 +17,7 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(name: &'a str, place: Place) -> Self {
+    pub(super) fn new(name: &'a str, place: Place) -> Self {
         Self { name, place, program: "", seconds: None, demand: Demand::ONE_CORE }
     }
 }
@@ -31,7 +30,7 @@ struct Link {
 
 /// A workflow under construction. An edge weighs the files that its parent writes and its child
 /// reads.
-pub struct Draft<'s> {
+pub(super) struct Draft<'s> {
     source: &'s Source,
     builder: Builder,
     places: Vec<Place>,
@@ -47,7 +46,7 @@ pub struct Draft<'s> {
 }
 
 impl<'s> Draft<'s> {
-    pub fn new(source: &'s Source) -> Self {
+    pub(super) fn new(source: &'s Source) -> Self {
         Self {
             source,
             builder: Builder::new(),
@@ -62,7 +61,7 @@ impl<'s> Draft<'s> {
         }
     }
 
-    pub fn task(&mut self, task: Task<'_>) -> Result<VertexId> {
+    pub(super) fn task(&mut self, task: Task<'_>) -> Result<VertexId> {
         let Task { name, place, program, seconds, demand } = task;
         if name.is_empty() {
             return Err(place.error(self.source, "a task has no name"));
@@ -75,7 +74,7 @@ impl<'s> Draft<'s> {
         Ok(id)
     }
 
-    pub fn link(&mut self, parent: &str, child: &str, place: Place) {
+    pub(super) fn link(&mut self, parent: &str, child: &str, place: Place) {
         let ends = [parent, child].map(|name| self.link_ends.intern(name).0);
         self.links.push(Link { ends, place });
     }
@@ -89,22 +88,22 @@ impl<'s> Draft<'s> {
     }
 
     /// Gives a file its size. Of several, the largest counts.
-    pub fn size(&mut self, name: &str, bytes: f64, place: Place) {
+    pub(super) fn size(&mut self, name: &str, bytes: f64, place: Place) {
         let file = self.file(name) as usize;
         self.sizes[file] = self.sizes[file].max(Bytes(self.flaws.size(bytes, place)));
     }
 
-    pub fn reads(&mut self, task: VertexId, file: &str) {
+    pub(super) fn reads(&mut self, task: VertexId, file: &str) {
         let file = self.file(file);
         self.reads.push((task, file));
     }
 
-    pub fn writes(&mut self, task: VertexId, file: &str) {
+    pub(super) fn writes(&mut self, task: VertexId, file: &str) {
         let file = self.file(file);
         self.writes.push((file, task));
     }
 
-    pub fn finish(mut self, format: Format) -> Result<Submission> {
+    pub(super) fn finish(mut self, format: Format) -> Result<Submission> {
         let source = self.source;
         let edges = self.resolved_links()?;
         let sizes = self.edge_sizes(&edges);

@@ -6,7 +6,7 @@ use crate::units::Seconds;
 
 /// Where something stands in its file. Lines are counted only when a message needs one.
 #[derive(Clone, Copy, Debug)]
-pub enum Place {
+pub(super) enum Place {
     Offset(usize),
     Line(u32),
     Unknown,
@@ -14,12 +14,12 @@ pub enum Place {
 
 impl Place {
     /// The place of `part`, if it is a slice of the source's text.
-    pub fn of(part: &str, source: &Source) -> Self {
+    pub(super) fn of(part: &str, source: &Source) -> Self {
         let offset = part.as_ptr().addr().wrapping_sub(source.text().as_ptr().addr());
         if offset <= source.text().len() { Self::Offset(offset) } else { Self::Unknown }
     }
 
-    pub fn error(self, source: &Source, cause: impl ToString) -> Error {
+    pub(super) fn error(self, source: &Source, cause: impl ToString) -> Error {
         match self {
             Self::Offset(offset) => source.error(source.line_at(offset), cause),
             Self::Line(line) => source.error(line, cause),
@@ -30,7 +30,7 @@ impl Place {
 
 /// Missing and negative numbers. Each kind is reported once, with a count.
 #[derive(Default)]
-pub struct Flaws {
+pub(super) struct Flaws {
     missing_runtimes: Tally,
     negative_runtimes: Tally,
     negative_sizes: Tally,
@@ -38,7 +38,7 @@ pub struct Flaws {
 
 impl Flaws {
     /// The runtime to use for what a file gives.
-    pub fn runtime(&mut self, seconds: Option<f64>, place: Place) -> Option<Seconds> {
+    pub(super) fn runtime(&mut self, seconds: Option<f64>, place: Place) -> Option<Seconds> {
         match seconds {
             None => self.missing_runtimes.note(place),
             Some(seconds) if seconds < 0.0 => self.negative_runtimes.note(place),
@@ -48,14 +48,14 @@ impl Flaws {
     }
 
     /// The bytes to use for what a file gives.
-    pub fn size(&mut self, bytes: f64, place: Place) -> u64 {
+    pub(super) fn size(&mut self, bytes: f64, place: Place) -> u64 {
         if bytes < 0.0 {
             self.negative_sizes.note(place);
         }
         bytes as u64
     }
 
-    pub fn warnings(&self, source: &Source) -> Vec<Error> {
+    pub(super) fn warnings(&self, source: &Source) -> Vec<Error> {
         let warnings = [
             self.missing_runtimes.warning(source, "task", "no runtime"),
             self.negative_runtimes.warning(source, "task", "a negative runtime, taken as 0"),
@@ -87,7 +87,7 @@ impl Tally {
 }
 
 /// The finite number that is the value of `what`.
-pub fn number(what: &str, text: &str) -> Result<f64, String> {
+pub(super) fn number(what: &str, text: &str) -> Result<f64, String> {
     let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
     number.ok_or_else(|| format!("{what} is {text:?}, which is not a number"))
 }

@@ -5,12 +5,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::{Format, RawGraph, Submission};
 use crate::source::Source;
 use crate::units::Cores;
 use crate::workflow::{BuildError, Builder, Vertex, VertexId};
 use crate::{Error, Result};
-
-use super::{Format, RawGraph, Submission};
 
 /// What `pegasus-mpi-cluster` is started with.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +21,7 @@ pub struct Run {
 }
 
 /// Whether the first record is a task.
-pub fn is_pmc(source: &Source) -> bool {
+pub(crate) fn is_pmc(source: &Source) -> bool {
     let mut keywords = source.lines().filter_map(|(_, line)| line.split_whitespace().next());
     keywords.find(|word| !word.starts_with('#')) == Some("TASK")
 }

@@ -6,12 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::cause::LeaveReason;
 use crate::policy::Directives;
-use crate::request::slurm::{Farm, SlurmRequest};
 use crate::units::Slots;
 use crate::workflow::Workflow;
-
-use super::dagman::DagFacts;
 
 /// The languages that a workflow can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,20 +49,17 @@ pub struct Submission {
     /// The batch script, if that is what was read. A runtime table may lie beside it too.
     pub script: Option<PathBuf>,
     pub format: Format,
-    /// The work that is still to run. `None` if it cannot be known yet; `obstacle` says why.
+    /// The work that is still to run. `None` if it cannot be known yet; `leave_reason` says why.
     pub workflow: Option<Workflow>,
     /// The graph as its own tool counts it, where that differs from the tasks.
     pub raw: Option<RawGraph>,
     /// Why the request must stay as it is, even though the files are valid.
-    pub obstacle: Option<Obstacle>,
+    pub leave_reason: Option<LeaveReason>,
     /// The user's own limit on all that runs at once. It is also among the workflow's throttles.
     pub user_limit: Option<Slots>,
     pub directives: Directives,
-    pub target: Target,
     /// Where a batch script has its runner log each task. They may be left from an earlier run.
     pub logs: Vec<PathBuf>,
-    /// The standard error of a batch script's earlier jobs, where Slurm tells why it stopped one.
-    pub error_files: Vec<PathBuf>,
     pub warnings: Vec<Error>,
 }
 
@@ -75,8 +70,8 @@ impl Submission {
     }
 
     /// A valid file whose tasks cannot be counted.
-    pub fn unknown(path: impl Into<PathBuf>, format: Format, obstacle: Obstacle) -> Self {
-        Self { obstacle: Some(obstacle), ..Self::empty(path, format) }
+    pub fn unknown(path: impl Into<PathBuf>, format: Format, leave_reason: LeaveReason) -> Self {
+        Self { leave_reason: Some(leave_reason), ..Self::empty(path, format) }
     }
 
     fn empty(path: impl Into<PathBuf>, format: Format) -> Self {
@@ -86,27 +81,13 @@ impl Submission {
             format,
             workflow: None,
             raw: None,
-            obstacle: None,
+            leave_reason: None,
             user_limit: None,
             directives: Directives::default(),
-            target: Target::Any,
             logs: Vec::new(),
-            error_files: Vec::new(),
             warnings: Vec::new(),
         }
     }
-}
-
-/// The batch system that a submission is written for, with what only that system needs to know.
-#[derive(Clone, Debug)]
-pub enum Target {
-    Any,
-    Htcondor(DagFacts),
-    /// `farm` is `None` unless a task runner was positively recognised.
-    Slurm {
-        request: Box<SlurmRequest>,
-        farm: Option<Farm>,
-    },
 }
 
 /// Nodes and edges as written, whether or not they need a host.
@@ -114,39 +95,4 @@ pub enum Target {
 pub struct RawGraph {
     pub nodes: u64,
     pub edges: u64,
-}
-
-/// A reason to leave a request unchanged.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Obstacle {
-    pub kind: ObstacleKind,
-    /// A clause for the user, naming file and line where there is one.
-    pub reason: String,
-    /// What the user could change so that the job can be sized.
-    pub advice: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ObstacleKind {
-    /// A list, sub-DAG or submit file does not exist yet, or comes from a command.
-    UnknownCount,
-    /// Something that runs earlier could rewrite a file that was counted.
-    MayBeRewritten,
-    /// A construct that could change the work, and that the reader does not follow.
-    NotUnderstood,
-    /// The job needs the size that it asked for: MPI, a literal rank count, a node list.
-    Rigid,
-    /// An ordinary job, with no task runner in it.
-    NotAWorkflow,
-}
-
-impl Obstacle {
-    pub fn new(kind: ObstacleKind, reason: impl ToString) -> Self {
-        Self { kind, reason: reason.to_string(), advice: None }
-    }
-
-    pub fn advising(self, advice: impl ToString) -> Self {
-        Self { advice: Some(advice.to_string()), ..self }
-    }
 }

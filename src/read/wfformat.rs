@@ -9,14 +9,13 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+use super::draft::{Draft, Task};
+use super::place::Place;
+use super::{Format, Submission};
 use crate::source::Source;
 use crate::units::Cores;
 use crate::workflow::Demand;
 use crate::{Error, Result};
-
-use super::draft::{Draft, Task};
-use super::place::Place;
-use super::{Format, Submission};
 
 /// A string that borrows from the source where it can, which also tells its place.
 #[derive(Deserialize)]
@@ -114,7 +113,7 @@ struct OldFile<'a> {
     size_in_bytes: Option<f64>,
 }
 
-pub fn read(source: &Source) -> Result<Submission> {
+pub(crate) fn read(source: &Source) -> Result<Submission> {
     let body = source.json::<Document>()?.workflow;
     let mut draft = Draft::new(source);
     match (body.specification, body.tasks) {

@@ -3,13 +3,8 @@
 use std::ops::RangeInclusive;
 
 use crate::policy::selection::Broker;
-use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
 use crate::site::{Need, NodeClass, Partition, Place, Site};
 use crate::units::{Bytes, Cores, Seconds, Slots};
-
-/// The QOS of a job that names none, unless its association says otherwise.
-const DEFAULT_QOS: &str = "normal";
 
 /// A job, in the terms that both batch systems share.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,33 +28,14 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// A Slurm job. Its slots are nodes if its layout fixes their number, and tasks otherwise.
-    pub fn slurm(request: &'a SlurmRequest, layout: &Layout) -> Self {
-        let tasks = layout.fullest_node().unwrap_or(Slots(1));
-        let ties = [&request.constraint, &request.pinned_by, &request.narrowed_by];
-        Self {
-            partitions: &request.partitions,
-            qos: Some(request.qos.as_deref().unwrap_or(DEFAULT_QOS)),
-            time_limit: request.time_limit,
-            packed: layout.nodes.is_none(),
-            exclusive: request.exclusive,
-            tasks,
-            cores: layout.cores_of(tasks),
-            // Zero asks for all that the node has, and so must not give way to a default.
-            memory: layout.memory_of(tasks, request).or(request.memory_per_node),
-            data: Bytes(0),
-            tied: ties.into_iter().any(Option::is_some),
-        }
-    }
-
     /// Tasks of this size, of which a machine takes as many as fit.
-    pub fn packed(cores: Cores, memory: Option<Bytes>) -> Self {
+    pub(crate) fn packed(cores: Cores, memory: Option<Bytes>) -> Self {
         Self { packed: true, cores, memory, ..Self::default() }
     }
 
     /// The partitions that the job may be put in, its own first: those that the user listed, or
     /// if there are none, the default one and those that the policy offers.
-    pub(super) fn candidates<'s>(&'s self, site: &'s Site, broker: &'s Broker) -> Vec<&'s str> {
+    pub(crate) fn candidates<'s>(&'s self, site: &'s Site, broker: &'s Broker) -> Vec<&'s str> {
         let mut names: Vec<_> = self.partitions.iter().map(String::as_str).collect();
         if let Some(default) = site.default_partition().filter(|_| names.is_empty()) {
             names.push(&default.name);
@@ -71,14 +47,14 @@ impl<'a> Job<'a> {
     }
 
     /// The memory of one slot in `partition`, which supplies a default.
-    pub(super) fn memory_in(&self, partition: &Partition) -> Option<Bytes> {
+    pub(crate) fn memory_in(&self, partition: &Partition) -> Option<Bytes> {
         let by_cpu = |each: Bytes| Bytes(each.0.saturating_mul(self.cores.0.into()));
         let default = partition.default_memory_per_cpu.map(by_cpu);
         self.memory.or(default).or(partition.default_memory_per_node)
     }
 
     /// How many of the job's slots one machine of `class` holds in `partition`.
-    pub(super) fn slots_on(&self, class: &NodeClass, partition: &Partition) -> u32 {
+    pub(crate) fn slots_on(&self, class: &NodeClass, partition: &Partition) -> u32 {
         let place = if self.packed { Place::Pool } else { Place::Partitions(&[]) };
         let memory = self.memory_in(partition).unwrap_or_default();
         let need = Need { place, slots: Slots(1), cores: self.cores, memory, gpus: 0 };
@@ -93,7 +69,7 @@ impl<'a> Job<'a> {
     }
 
     /// The slot counts that `partition` and the QOS allow, at `per_node` slots to a node.
-    pub(super) fn allowed_slots(
+    pub(crate) fn allowed_slots(
         &self,
         site: &Site,
         partition: &Partition,
@@ -125,7 +101,7 @@ impl<'a> Job<'a> {
     }
 
     /// The job's time limit in `partition`, or as the error the maximum that it is over.
-    pub(super) fn time_limit_in(
+    pub(crate) fn time_limit_in(
         &self,
         site: &Site,
         partition: &Partition,
@@ -139,7 +115,7 @@ impl<'a> Job<'a> {
     }
 
     /// The price of one slot of `class` for an hour: the share of the machine that it takes.
-    pub(super) fn slot_price(&self, class: &NodeClass, partition: &Partition) -> f64 {
+    pub(crate) fn slot_price(&self, class: &NodeClass, partition: &Partition) -> f64 {
         let machine = partition.price.or(class.price).unwrap_or_default().0;
         match class.cores {
             Some(all) if !self.exclusive && partition.exclusive != Some(true) => {
@@ -153,24 +129,6 @@ impl<'a> Job<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::units::Nodes;
-
-    #[test]
-    fn a_slot_is_a_node_only_where_the_request_shapes_nodes() {
-        let tasks = SlurmRequest {
-            tasks: Some(Slots(16)),
-            cpus_per_task: Some(Cores(2)),
-            memory_per_cpu: Some(Bytes(10)),
-            ..SlurmRequest::default()
-        };
-        let nodes = SlurmRequest { nodes: Some(Nodes(4)), ..tasks.clone() };
-        let shape = |request: &SlurmRequest| {
-            let job = Job::slurm(request, &Layout::of(request).unwrap());
-            (job.packed, job.cores.0, job.memory.unwrap().0)
-        };
-        assert_eq!(shape(&tasks), (true, 2, 20));
-        assert_eq!(shape(&nodes), (false, 8, 80));
-    }
 
     #[test]
     fn the_tightest_of_partition_and_qos_binds() {

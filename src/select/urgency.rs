@@ -14,8 +14,8 @@ use std::str::FromStr;
 
 use crate::policy::Directives;
 use crate::policy::selection::Urgency;
-use crate::site::{NodeClass, STORAGE, Site, UnixTime};
-use crate::units::{Bytes, Fraction, Seconds};
+use crate::site::{NodeClass, STORAGE, Site};
+use crate::units::{Bytes, Fraction, Seconds, UnixTime};
 
 const CRITICITY_WEIGHT: f64 = 0.4;
 const LAXITY_WEIGHT: f64 = 0.4;
@@ -23,15 +23,6 @@ const MATCH_WEIGHT: f64 = 0.2;
 
 /// The criticity of a job whose user states none.
 const ORDINARY_CRITICITY: u8 = 50;
-
-/// The job attribute that holds a [`Stamp`] in HTCondor.
-pub const HTCONDOR_STAMP: &str = "DagfitUrgency";
-
-/// The job attribute that holds what has been added to `JobPrio`.
-pub const HTCONDOR_SHIFT: &str = "DagfitUrgencyShift";
-
-/// What precedes a [`Stamp`] in Slurm's `admin_comment`.
-const SLURM_MARK: &str = "dagfit-urgency=";
 
 /// The paper's factors (3.2).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +37,7 @@ pub struct Factors {
 
 impl Factors {
     /// A job that states nothing and has never failed. It keeps its place in the queue.
-    pub const ORDINARY: Self = Self {
+    pub(crate) const ORDINARY: Self = Self {
         criticity: ORDINARY_CRITICITY,
         laxity: None,
         qos_match: Fraction(1.0),
@@ -169,47 +160,6 @@ impl FromStr for Stamp {
     }
 }
 
-/// A stamp and the nice value last set from it, as one word of Slurm's `admin_comment`. A job
-/// whose nice value differs has been changed by its user, whose choice then stands.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SlurmNote {
-    pub stamp: Stamp,
-    /// Without Slurm's `NICE_OFFSET`.
-    pub nice: i32,
-}
-
-impl SlurmNote {
-    /// `None` if urgency is off.
-    pub fn new(
-        stamp: Stamp,
-        policy: &Urgency,
-        site: &Site,
-        partitions: &[String],
-        now: UnixTime,
-    ) -> Option<Self> {
-        let default = site.default_partition().map(|found| std::slice::from_ref(&found.name));
-        let partitions = default.filter(|_| partitions.is_empty()).unwrap_or(partitions);
-        let nice = -stamp.factors(site, partitions, now).shift(policy);
-        policy.is_on().then_some(Self { stamp, nice })
-    }
-
-    /// The last note in `comment`, and the text that it was read from.
-    pub fn find(comment: &str) -> Option<(Self, &str)> {
-        let rest = &comment[comment.rfind(SLURM_MARK)?..];
-        let ends = |c: char| !c.is_ascii_digit() && !".-:/".contains(c);
-        let value = rest[SLURM_MARK.len()..].split(ends).next()?;
-        let (stamp, nice) = value.split_once('/')?;
-        let note = Self { stamp: stamp.parse().ok()?, nice: nice.parse().ok()? };
-        Some((note, &rest[..SLURM_MARK.len() + value.len()]))
-    }
-}
-
-impl fmt::Display for SlurmNote {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{SLURM_MARK}{}/{}", self.stamp, self.nice)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -252,17 +202,6 @@ mod tests {
         assert_eq!(matched(STAMP, &[]), 0.25);
         assert_eq!(matched(Stamp { data: Bytes(1000), ..STAMP }, &[]), 0.125);
         assert_eq!(matched(STAMP, &["p".into()]), 1.0);
-    }
-
-    #[test]
-    fn a_note_is_found_among_other_plugins_text() {
-        let note = SlurmNote { stamp: STAMP, nice: -23 };
-        let comment = format!("theirs=1 {note};more");
-        assert_eq!(
-            SlurmNote::find(&comment),
-            Some((note, "dagfit-urgency=1:80:5000:1000:0.250:0/-23"))
-        );
-        assert_eq!(SlurmNote::find("dagfit-urgency=2:80:5000:1000:0.250:0/-23"), None);
     }
 
     proptest! {

@@ -43,7 +43,7 @@ pub struct NodeClass {
 
 impl NodeClass {
     /// The name of the class's group, which is empty for the default one.
-    pub fn group_name(&self) -> &str {
+    pub(crate) fn group_name(&self) -> &str {
         self.group.as_deref().unwrap_or_default()
     }
 }

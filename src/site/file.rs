@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Link, NodeClass, Origin, Partition, Qos, Site, UnixTime};
+use super::{Link, NodeClass, Origin, Partition, Qos, Site};
 use crate::source::Source;
 use crate::stored::Versioned;
-use crate::units::Seconds;
+use crate::units::{Seconds, UnixTime};
 use crate::{Error, Result};
 
 /// The version of the site file that this build reads and writes.

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::{NodeClass, Site, UnixTime};
-use crate::units::{Bytes, Cores, Fraction, Nodes, Slots};
+use super::{NodeClass, Site};
+use crate::units::{Bytes, Cores, Fraction, Nodes, Slots, UnixTime};
 
 /// Slurm rejects a longer constraint.
-pub const MAX_CONSTRAINT_BYTES: usize = 1024;
+pub(crate) const MAX_CONSTRAINT_BYTES: usize = 1024;
 
 /// What a job must still be able to get under a floor.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +114,7 @@ impl Site {
 impl Need<'_> {
     /// How many of these slots one machine of `class` holds. A size that the site does not give
     /// is taken to suffice for one, but GPUs must be listed.
-    pub fn slots_on(&self, class: &NodeClass) -> u32 {
+    pub(crate) fn slots_on(&self, class: &NodeClass) -> u32 {
         let by_cores = class.cores.map_or(1, |cores| cores.0 / self.cores.0.max(1));
         let by_memory = class.memory.and_then(|memory| memory.0.checked_div(self.memory.0));
         let by_gpus = class.gpus.unwrap_or(0).checked_div(self.gpus);
@@ -147,7 +147,7 @@ impl Floor<'_> {
 
 impl NodeClass {
     /// The Slurm constraint that selects exactly `classes`, if there is one that Slurm accepts.
-    pub fn any_of<'a>(classes: impl IntoIterator<Item = &'a Self>) -> Option<String> {
+    pub(crate) fn any_of<'a>(classes: impl IntoIterator<Item = &'a Self>) -> Option<String> {
         let feature = |class: &'a Self| class.feature.as_deref().filter(|f| Self::is_feature(f));
         let mut features = classes.into_iter().map(feature).collect::<Option<Vec<_>>>()?;
         features.dedup();

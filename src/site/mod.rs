@@ -11,20 +11,15 @@ mod overlay;
 mod partition;
 mod speed;
 
-use serde::{Deserialize, Serialize};
-
-use crate::units::{Nodes, Seconds};
-
-pub use class::{NodeClass, Positive, Price};
-pub use floor::{Floor, MAX_CONSTRAINT_BYTES, Need, NoFloor, Place};
-pub use network::{Link, STORAGE};
-pub use overlay::Additions;
+pub use class::NodeClass;
+pub(crate) use class::{Positive, Price};
+pub(crate) use floor::{Floor, MAX_CONSTRAINT_BYTES, Need, Place};
+pub use network::Link;
+pub(crate) use network::STORAGE;
+pub(crate) use overlay::Additions;
 pub use partition::{Partition, Qos};
 
-/// Seconds since 1970, UTC.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct UnixTime(pub u64);
+use crate::units::{Nodes, Seconds, UnixTime};
 
 /// How far the clock of the host that wrote the file may be ahead of the reader's.
 const CLOCK_SKEW_SECONDS: u64 = 300;
@@ -49,18 +44,6 @@ pub enum Origin {
     Discovered { made_at: UnixTime, max_age: Seconds },
     /// The policy names a site file that is not there, so only the admin's additions are known.
     Missing,
-}
-
-impl UnixTime {
-    /// Reads the clock. For adapters only: the stages are given the time.
-    pub fn now() -> Self {
-        Self(std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()))
-    }
-
-    /// Negative if `earlier` is in fact later.
-    pub fn since(self, earlier: Self) -> Seconds {
-        Seconds(self.0 as f64 - earlier.0 as f64)
-    }
 }
 
 impl Site {
@@ -109,7 +92,7 @@ impl Site {
     }
 
     /// Whether the description names no partition, so that every job may use every machine.
-    pub fn is_undivided(&self) -> bool {
+    pub(crate) fn is_undivided(&self) -> bool {
         self.partitions.is_empty() && self.classes.iter().all(|class| class.partitions.is_empty())
     }
 }
@@ -117,7 +100,7 @@ impl Site {
 #[cfg(test)]
 impl Site {
     /// A site from the text of its file, without the version line.
-    pub fn from_toml(text: &str) -> Self {
+    pub(crate) fn from_toml(text: &str) -> Self {
         let source = crate::source::Source::from_text("site.toml", format!("version = 1\n{text}"));
         Self::parse(&source).unwrap()
     }

@@ -6,7 +6,7 @@ use super::Site;
 use crate::units::{Bandwidth, Seconds};
 
 /// The group name that stands for where jobs' input comes from and their results go.
-pub const STORAGE: &str = "storage";
+pub(crate) const STORAGE: &str = "storage";
 
 /// The path between two groups, the same both ways. A group named twice gives its local network.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

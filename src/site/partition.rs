@@ -58,7 +58,7 @@ pub struct Qos {
 
 impl Partition {
     /// The time limit of a job that states none, before any QOS.
-    pub fn time_for_unstated(&self) -> Option<Seconds> {
+    pub(crate) fn time_for_unstated(&self) -> Option<Seconds> {
         self.default_time.or(self.max_time)
     }
 }
@@ -72,7 +72,7 @@ impl Qos {
 
 impl Site {
     /// The QOS that bind a job in `partition`: the partition's own and the job's.
-    pub fn qos_binding<'a>(
+    pub(crate) fn qos_binding<'a>(
         &'a self,
         partition: &'a Partition,
         job_qos: Option<&'a str>,

@@ -38,7 +38,7 @@ impl Site {
     }
 
     /// The speed of the class named `name`, as [`Site::speeds`] gives it.
-    pub fn speed_of(&self, name: &str) -> Option<f64> {
+    pub(crate) fn speed_of(&self, name: &str) -> Option<f64> {
         self.speeds()[self.classes.iter().position(|class| class.name == name)?]
     }
 

@@ -3,7 +3,7 @@
 const KEYWORDS: [&str; 6] = ["true", "false", "undefined", "error", "is", "isnt"];
 
 /// A string literal.
-pub fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let escaped = text.chars().map(|letter| match letter {
         '"' | '\\' => format!("\\{letter}"),
         _ if letter.is_ascii_control() => format!("\\{:03o}", letter as u8),
@@ -32,7 +32,7 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether the expression is one line that stays inside any brackets put around it.
-pub fn is_self_contained(expression: &str) -> bool {
+pub(crate) fn is_self_contained(expression: &str) -> bool {
     let mut depth = 0;
     let stays_inside = tokens(expression).all(|token| {
         depth += i64::from(matches!(token, "(" | "[" | "{"));
@@ -45,7 +45,7 @@ pub fn is_self_contained(expression: &str) -> bool {
 }
 
 /// A job's expression, with its references to the machine addressed to a port's `label`.
-pub fn addressed_to(label: &str, expression: &str) -> String {
+pub(crate) fn addressed_to(label: &str, expression: &str) -> String {
     let tokens: Vec<_> = tokens(expression).collect();
     let addressed = tokens.iter().enumerate().map(|(at, &token)| {
         let is_call = || tokens[at + 1..].iter().find(|next| !next.trim().is_empty()) == Some(&"(");

@@ -3,7 +3,7 @@
 use super::classad::{addressed_to, is_self_contained, quoted};
 use super::{Floor, MAX_LOAD, Specification};
 
-pub fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
+pub(super) fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
     let application = spec.application;
     let rank = if matches!(spec.floor, Floor::Mips(_)) { "Mips" } else { "Speed" };
     let constraint = constraints(spec, left_out).join(" &&\n        ");

@@ -1,13 +1,12 @@
 //! Alternative specifications (VII.5): at each speed the best size, then fewer hosts, and only
 //! then the next slower speed.
 
-use crate::policy::slurm::Steering;
-use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
-use crate::site::{Need, Place, Site, UnixTime};
-use crate::units::{Fraction, Slots};
-
 use super::{Application, Floor, Language, Specification};
+use crate::policy::slurm::Steering;
+use crate::site::{Need, Place, Site};
+use crate::slurm::request::SlurmRequest;
+use crate::slurm::request::layout::Layout;
+use crate::units::{Fraction, Slots, UnixTime};
 
 /// The clock of the dissertation's reference host, for a site that gives none.
 const REFERENCE_CLOCK_GHZ: f64 = 3.5;

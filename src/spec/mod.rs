@@ -11,15 +11,16 @@ mod sword;
 mod tests;
 mod vgdl;
 
-use crate::decide::{Change, Decision};
-use crate::read::{Submission, Target};
-use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
-use crate::units::{Bytes, Cores, Seconds, Slots};
-use crate::workflow::Demand;
-
 pub use ladder::Ladder;
 pub use requirement::Requirement;
+
+use crate::decide::{Change, Decision};
+use crate::formats::Input;
+use crate::read::Submission;
+use crate::slurm::request::SlurmRequest;
+use crate::slurm::request::layout::Layout;
+use crate::units::{Bytes, Cores, Seconds, Slots};
+use crate::workflow::Demand;
 
 /// The most latency between two hosts. VII.1 picks it to be no obstacle.
 const MAX_LATENCY: Seconds = Seconds(0.1);
@@ -87,7 +88,8 @@ pub struct Translation {
 
 impl Application {
     /// Every host is sized for the largest task, so that any task can run on any of them.
-    pub fn of(submission: &Submission, owner: &str, requirements: Vec<Requirement>) -> Self {
+    pub fn of(input: &Input, owner: &str, requirements: Vec<Requirement>) -> Self {
+        let submission = input.submission();
         let mut application = Self {
             name: submission.path.file_name().unwrap_or_default().to_string_lossy().into(),
             owner: owner.into(),
@@ -98,12 +100,12 @@ impl Application {
         if let Some(workflow) = &submission.workflow {
             workflow.tasks().for_each(|task| application.make_room(workflow.vertex(task).demand));
         }
-        match &submission.target {
-            Target::Any => {}
-            Target::Htcondor(facts) => {
-                application.classad_requirements = facts.requirements.clone()
+        match input {
+            Input::Plain(_) => {}
+            Input::Htcondor(dag) => {
+                application.classad_requirements.clone_from(&dag.facts.requirements)
             }
-            Target::Slurm { request, .. } => application.take_shape_of(request),
+            Input::Slurm(job) => application.take_shape_of(&job.request),
         }
         application
     }
@@ -125,7 +127,7 @@ impl Application {
     pub fn size(&self, submission: &Submission, decision: &Decision) -> Option<Slots> {
         let Some(request) = &self.slurm else { return decision.slots };
         let planned =
-            decision.slots.filter(|_| submission.obstacle.is_none() && request.array.is_none());
+            decision.slots.filter(|_| submission.leave_reason.is_none() && request.array.is_none());
         planned.or_else(|| Some(Layout::of(request)?.tasks))
     }
 

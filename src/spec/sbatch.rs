@@ -1,11 +1,10 @@
 //! `#SBATCH` lines. A batch script's own request keeps its shape.
 
-use crate::request::layout::Layout;
-use crate::request::slurm::SlurmRequest;
-use crate::units::{Bytes, Seconds};
-
 use super::requirement::Bound;
 use super::{Floor, Specification};
+use crate::slurm::request::SlurmRequest;
+use crate::slurm::request::layout::Layout;
+use crate::units::{Bytes, Seconds};
 
 #[derive(Default)]
 struct Header(String);
@@ -31,7 +30,7 @@ fn quoted(value: &str) -> String {
     format!("\"{escaped}\"")
 }
 
-pub fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
+pub(super) fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
     let application = spec.application;
     let mut header = Header::default();
     match &application.slurm {

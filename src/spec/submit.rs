@@ -3,7 +3,7 @@
 use super::classad::is_self_contained;
 use super::{Floor, Specification};
 
-pub fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
+pub(super) fn write(spec: &Specification, left_out: &mut Vec<String>) -> String {
     let Specification { application, hosts, floor, .. } = spec;
     let mut lines = vec![
         format!("# For a DAG of one-job nodes, the count is: condor_submit_dag -maxjobs {hosts}"),

@@ -5,15 +5,14 @@
 
 use quick_xml::escape::escape;
 
-use crate::units::Bandwidth;
-
 use super::requirement::Bound;
 use super::{Floor, MAX_LATENCY, MAX_LOAD, Specification};
+use crate::units::Bandwidth;
 
 /// Figure VII-4's penalty for a host that is not idle.
 const LOAD_PENALTY: f64 = 100.0;
 
-pub fn write(spec: &Specification) -> String {
+pub(super) fn write(spec: &Specification) -> String {
     let application = spec.application;
     let mut group = String::new();
     let mut add = |name: &str, content: String| {

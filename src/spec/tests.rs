@@ -1,7 +1,7 @@
 use super::*;
 use crate::policy::slurm::Steering;
-use crate::site::{Site, UnixTime};
-use crate::units::{Fraction, Nodes};
+use crate::site::Site;
+use crate::units::{Fraction, Nodes, UnixTime};
 
 const SITE: &str = "made_at = 0
     class = [

@@ -2,7 +2,7 @@
 
 use super::{Floor, Specification};
 
-pub fn write(spec: &Specification) -> String {
+pub(super) fn write(spec: &Specification) -> String {
     let Specification { application, hosts, best_hosts, floor } = spec;
     let mut needs = Vec::new();
     if let Floor::ClockGhz(clock) = floor {

@@ -1,13 +1,14 @@
 //! Quantities that must not be mixed up, and the ways people write them.
 
 mod parse;
+mod time;
 
 use std::fmt;
 use std::ops::{Add, Div, Mul, Sub};
 
+pub(crate) use parse::UnitError;
 use serde::{Deserialize, Serialize};
-
-pub use parse::UnitError;
+pub use time::UnixTime;
 
 macro_rules! count {
     ($(#[$doc:meta])* $name:ident) => {

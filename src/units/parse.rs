@@ -109,13 +109,9 @@ fn multiplier(prefix: &str) -> Option<f64> {
 /// `[DAYS-]HOURS:MINUTES:SECONDS`. Two fields are refused: Slurm reads them as minutes and
 /// seconds, and a spreadsheet as hours and minutes.
 fn clock_seconds(text: &str) -> Option<f64> {
-    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-    let mut fields = clock.split(':');
-    let hours =
-        days.parse::<u32>().ok()? as f64 * 24.0 + fields.next()?.parse::<u32>().ok()? as f64;
-    let minutes = fields.next()?.parse::<u32>().ok().filter(|minutes| *minutes < 60)?;
-    let seconds = fields.next()?.parse::<f64>().ok().filter(|s| (0.0..60.0).contains(s))?;
-    fields.next().is_none().then_some(hours * 3600.0 + f64::from(minutes) * 60.0 + seconds)
+    let is_within_sixty = |field: &str| field.parse().is_ok_and(|number: f64| number < 60.0);
+    let is_clock = text.matches(':').count() == 2 && text.split(':').skip(1).all(is_within_sixty);
+    Some(Seconds::from_clock(text).filter(|_| is_clock)?.0)
 }
 
 /// A bare number, or numbers with units, as in `1h30m`.

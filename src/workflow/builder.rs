@@ -97,7 +97,7 @@ impl Builder {
         self.names.get(id)
     }
 
-    pub fn vertex_mut(&mut self, id: VertexId) -> &mut Vertex {
+    pub(crate) fn vertex_mut(&mut self, id: VertexId) -> &mut Vertex {
         &mut self.vertices[id as usize]
     }
 

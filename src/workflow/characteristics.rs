@@ -73,7 +73,7 @@ impl Characteristics {
         Self::with_runtimes(workflow, |id| workflow.vertex(id).runtime)
     }
 
-    pub fn with_runtimes(
+    pub(crate) fn with_runtimes(
         workflow: &Workflow,
         runtime: impl Fn(VertexId) -> Option<Seconds>,
     ) -> Self {

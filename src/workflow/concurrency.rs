@@ -13,7 +13,7 @@ use super::{Levels, VertexId, Workflow};
 const MAX_EXACT_SIZE: usize = 60_000;
 
 /// No schedule of `workflow`, whatever the runtimes, runs more tasks at once than this.
-pub fn most_at_once(workflow: &Workflow) -> u32 {
+pub(crate) fn most_at_once(workflow: &Workflow) -> u32 {
     let cover = greedy_chain_cover(workflow);
     let too_large = workflow.vertices().len() + workflow.stored_edges() > MAX_EXACT_SIZE;
     if too_large || cover == Levels::of(workflow).width() {

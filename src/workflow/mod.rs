@@ -11,14 +11,14 @@ mod kind;
 mod names;
 mod rows;
 
-use crate::units::{Bytes, Cores, Seconds};
-
 pub use builder::{BuildError, Builder};
 pub use characteristics::{Characteristics, Levels};
-pub use concurrency::most_at_once;
+pub(crate) use concurrency::most_at_once;
 pub use kind::{Kind, Kinds, name_pattern, node_of_job};
 pub use names::Names;
 use rows::Rows;
+
+use crate::units::{Bytes, Cores, Seconds};
 
 /// A vertex's position in its workflow: the order in which the file declares them.
 pub type VertexId = u32;
@@ -71,13 +71,13 @@ pub struct Demand {
 }
 
 impl Demand {
-    pub const ONE_CORE: Self = Self { cores: Cores(1), memory_mib: 0, disk_mib: 0 };
+    pub(crate) const ONE_CORE: Self = Self { cores: Cores(1), memory_mib: 0, disk_mib: 0 };
 
     /// A task that has its host to itself, such as a Makeflow rule that states no resources.
-    pub const WHOLE_HOST: Self = Self { cores: Cores(u32::MAX), ..Self::ONE_CORE };
+    pub(crate) const WHOLE_HOST: Self = Self { cores: Cores(u32::MAX), ..Self::ONE_CORE };
 
     /// The least demand that covers both.
-    pub fn covering(self, other: Self) -> Self {
+    pub(crate) fn covering(self, other: Self) -> Self {
         Self {
             cores: self.cores.max(other.cores),
             memory_mib: self.memory_mib.max(other.memory_mib),
@@ -162,12 +162,12 @@ impl Workflow {
     }
 
     /// The least demand that covers that of every task.
-    pub fn largest_demand(&self) -> Demand {
+    pub(crate) fn largest_demand(&self) -> Demand {
         self.largest_demand
     }
 
     /// The most that every task's demand covers.
-    pub fn smallest_demand(&self) -> Demand {
+    pub(crate) fn smallest_demand(&self) -> Demand {
         self.smallest_demand
     }
 
@@ -204,7 +204,7 @@ impl Workflow {
     }
 
     /// How many parents each vertex has.
-    pub fn parent_counts(&self) -> impl Iterator<Item = u32> + '_ {
+    pub(crate) fn parent_counts(&self) -> impl Iterator<Item = u32> + '_ {
         self.parents.lengths()
     }
 
@@ -221,7 +221,7 @@ impl Workflow {
     }
 
     /// Whether any edge has a size.
-    pub fn moves_data(&self) -> bool {
+    pub(crate) fn moves_data(&self) -> bool {
         !self.parent_bytes.is_empty()
     }
 

@@ -12,7 +12,10 @@ pub(super) struct Rows {
 
 impl Rows {
     /// Groups `(row, entry)` pairs by row, keeping their order within each row.
-    pub fn group(rows: usize, pairs: impl Iterator<Item = (VertexId, VertexId)> + Clone) -> Self {
+    pub(super) fn group(
+        rows: usize,
+        pairs: impl Iterator<Item = (VertexId, VertexId)> + Clone,
+    ) -> Self {
         let mut starts = vec![0u32; rows + 1];
         pairs.clone().for_each(|(row, _)| starts[row as usize + 1] += 1);
         for row in 0..rows {
@@ -28,14 +31,14 @@ impl Rows {
     }
 
     /// The same edges seen from their other end. Each row comes out in ascending order.
-    pub fn transposed(&self) -> Self {
+    pub(crate) fn transposed(&self) -> Self {
         let rows = self.starts.len() - 1;
         let flipped = |row| self.row(row).iter().map(move |&entry| (entry, row));
         Self::group(rows, (0..rows as u32).flat_map(flipped))
     }
 
     /// Puts each row in ascending order, without repeats.
-    pub fn sort_and_dedup(&mut self) {
+    pub(crate) fn sort_and_dedup(&mut self) {
         let (mut kept, mut start) = (0, 0);
         for row in 1..self.starts.len() {
             let (first, end) = (kept, self.starts[row] as usize);
@@ -52,19 +55,19 @@ impl Rows {
         self.entries.truncate(kept);
     }
 
-    pub fn entries(&self) -> usize {
+    pub(super) fn entries(&self) -> usize {
         self.entries.len()
     }
 
-    pub fn lengths(&self) -> impl Iterator<Item = u32> + '_ {
+    pub(crate) fn lengths(&self) -> impl Iterator<Item = u32> + '_ {
         self.starts.windows(2).map(|bounds| bounds[1] - bounds[0])
     }
 
-    pub fn span(&self, row: VertexId) -> Range<usize> {
+    pub(super) fn span(&self, row: VertexId) -> Range<usize> {
         self.starts[row as usize] as usize..self.starts[row as usize + 1] as usize
     }
 
-    pub fn row(&self, row: VertexId) -> &[VertexId] {
+    pub(super) fn row(&self, row: VertexId) -> &[VertexId] {
         &self.entries[self.span(row)]
     }
 }

@@ -105,7 +105,7 @@ fn compare(version: Version, machines: Machines, dag: &str) -> [(Arm, Measured);
 
 /// The workflow as a DAG file, with its scaled runtimes as hints.
 fn as_dag(path: &Path) -> String {
-    let workflow: Workflow = dagfit::read::submission(path).unwrap().workflow.unwrap();
+    let workflow: Workflow = dagfit::formats::submission(path).unwrap().workflow.unwrap();
     let seconds: Vec<f64> = workflow.vertices().iter().map(|v| v.runtime.unwrap().0).collect();
     let critical_path = workflow.bottom_levels(&seconds).into_iter().fold(0.0, f64::max);
     let mut dag = String::new();

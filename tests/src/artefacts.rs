@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 
 /// The root of the checkout.
 pub fn repository() -> &'static Path {

@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
-pub use dagfit::plan::user_name as name;
+pub use dagfit::policy::user_name as name;
 use nix::unistd::{User, geteuid};
 
 pub fn uid(name: &str) -> Option<u32> {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
-use dagfit::read::log::{Log, Record};
-use dagfit::site::UnixTime;
+use dagfit::history::Record;
+use dagfit::history::log::Log;
 use dagfit::source::open_regular;
+use dagfit::units::UnixTime;
 use dagfit::{Error, Policy};
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -135,10 +136,10 @@ impl<'a> Learner<'a> {
 
     fn open(&self, path: &Path, user: Option<&str>) -> dagfit::Result<(Log<'static>, Voice)> {
         let (log, voice) = if path == Path::new("-") {
-            (Log::new(path, io::stdin())?, Ok(Voice::trusted()))
+            (dagfit::formats::log(path, io::stdin())?, Ok(Voice::trusted()))
         } else {
             let (file, metadata) = open_regular(path).map_err(|e| Error::in_file(path, e))?;
-            (Log::new(path, file)?, Voice::of_file(&metadata, self.trusted_accounts))
+            (dagfit::formats::log(path, file)?, Voice::of_file(&metadata, self.trusted_accounts))
         };
         let voice = match user {
             Some(user) => Voice::Always(user.to_owned()),
@@ -155,7 +156,9 @@ impl<'a> Learner<'a> {
             Answer::File(path) if !path.exists() => {
                 output::warn(Error::in_file(path, "no such file on this machine yet"));
             }
-            Answer::File(path) => self.log(&path, Log::open(&path)?, &Voice::trusted())?,
+            Answer::File(path) => {
+                self.log(&path, dagfit::formats::open_log(&path)?, &Voice::trusted())?
+            }
         }
         Ok(self.store.set_cursor(source, now)?)
     }
@@ -165,7 +168,7 @@ impl<'a> Learner<'a> {
         let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("cannot run {}", program.display()))?;
         let printed = child.stdout.take().context("the pipe is missing")?;
-        self.log(&program, Log::new(&program, printed)?, &Voice::trusted())?;
+        self.log(&program, dagfit::formats::log(&program, printed)?, &Voice::trusted())?;
         let status = child.wait()?;
         ensure!(status.success(), "{}: {status}", program.display());
         Ok(())

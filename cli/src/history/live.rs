@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-use dagfit::read::log::{CONDOR_ATTRIBUTES, Log, Record, sacct};
-use dagfit::site::UnixTime;
+use dagfit::history::Record;
+use dagfit::htcondor::log::HISTORY_ATTRIBUTES;
+use dagfit::slurm::accounting::sacct;
+use dagfit::units::UnixTime;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -25,7 +27,7 @@ pub enum Answer {
 pub fn htcondor(last_asked: Option<UnixTime>) -> Answer {
     let since = last_asked.map_or(0, |asked| asked.0.saturating_sub(OVERLAP_SECONDS));
     let mut command = Command::new("condor_history");
-    command.args(["-long", "-attributes", &CONDOR_ATTRIBUTES.join(",")]);
+    command.args(["-long", "-attributes", &HISTORY_ATTRIBUTES.join(",")]);
     command.args(["-constraint", &format!("EnteredCurrentStatus >= {since}")]);
     Answer::Command(command)
 }
@@ -55,11 +57,11 @@ pub fn slurm(last_asked: Option<UnixTime>, now: UnixTime) -> anyhow::Result<Answ
 pub fn slurm_jobs(since: UnixTime) -> anyhow::Result<Vec<Record>> {
     let log = match slurm(Some(since), UnixTime::now())? {
         Answer::File(path) if !path.exists() => return Ok(Vec::new()),
-        Answer::File(path) => Log::open(&path)?,
+        Answer::File(path) => dagfit::formats::open_log(&path)?,
         Answer::Command(mut sacct) => {
             let output = sacct.stderr(Stdio::inherit()).output().context("cannot run sacct")?;
             ensure!(output.status.success(), "sacct: {}", output.status);
-            Log::new(Path::new("sacct"), std::io::Cursor::new(output.stdout))?
+            dagfit::formats::log(Path::new("sacct"), std::io::Cursor::new(output.stdout))?
         }
     };
     let zone = TimeZone::system();

@@ -10,8 +10,7 @@ mod store;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use dagfit::site::UnixTime;
-
+use dagfit::units::UnixTime;
 pub use live::slurm_jobs;
 
 #[derive(Debug, clap::Subcommand)]

@@ -6,8 +6,8 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::Context;
+use dagfit::history::snapshot::Snapshot;
 use dagfit::site::Site;
-use dagfit::wire::snapshot::Snapshot;
 
 use super::account;
 use super::store::{Store, own_folder};

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use dagfit::read::log::Record;
+use dagfit::history::Record;
 use dagfit::workflow::Workflow;
 use dagfit::{Planner, Policy};
 use dagfit_lab::replay::{self, Execution, Hindsight, Report, Trial};
@@ -68,7 +68,7 @@ impl Args {
 
 /// A user's runs, newest first.
 fn executions(store: &Store, owner: &str, planner: &Planner) -> rusqlite::Result<Vec<Execution>> {
-    let speeds = store.speeds(owner, &planner.site)?;
+    let speeds = store.speeds(owner, &planner.context.site)?;
     let mut executions = Vec::new();
     store.runs(owner, |run| {
         let mut records: Vec<Record> = Vec::new();
@@ -86,5 +86,5 @@ fn executions(store: &Store, owner: &str, planner: &Planner) -> rusqlite::Result
 fn own_file(run: &StoredRun) -> Option<Workflow> {
     let metadata = Path::new(&run.workflow).metadata().ok();
     metadata.filter(|file| file.uid() == account::own_uid())?;
-    dagfit::read::submission(&run.workflow).ok()?.workflow
+    dagfit::formats::submission(&run.workflow).ok()?.workflow
 }

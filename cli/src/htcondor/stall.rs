@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dagfit::site::UnixTime;
+use dagfit::units::UnixTime;
 use serde::Deserialize;
 
 use super::tools;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Context;
-use dagfit::plan::htcondor::Pool;
+use dagfit::htcondor::sizing::Pool;
 use serde::de::DeserializeOwned;
 
 use crate::tool::output_of;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, ensure};
-use dagfit::plan::htcondor::Pool;
+use dagfit::htcondor::sizing::Pool;
 use serde::Deserialize;
 
 use super::state::State;

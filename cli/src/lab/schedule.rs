@@ -9,14 +9,16 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, value_parser};
 use dagfit::Policy;
 use dagfit::estimate::{self, Lookup, RuntimeSource, Sources};
-use dagfit::read::{self, Submission};
-use dagfit::schedule::heuristic::{self, Heuristic, Platform, TaskGraph};
-use dagfit::schedule::linked::{Network, Topology};
+use dagfit::predict::model::Heuristic;
+use dagfit::read::Submission;
 use dagfit::source::Source;
 use dagfit::units::{Bandwidth, Fraction, Seconds};
 use dagfit::workflow::Workflow;
 use dagfit_lab::gantt::gantt;
 use dagfit_lab::huang::generate::Universe;
+use dagfit_lab::schedule::heuristic;
+use dagfit_lab::schedule::heuristic::{Platform, Scheduler, TaskGraph};
+use dagfit_lab::schedule::linked::{Network, Topology};
 use serde::Serialize;
 
 use super::options::between;
@@ -136,9 +138,9 @@ struct Placed<'a> {
 
 impl Schedule {
     pub fn run(self) -> Result<()> {
-        let submission = read::submission(&self.file)?;
+        let submission = dagfit::formats::submission(&self.file)?;
         let Some(workflow) = &submission.workflow else {
-            let why = submission.obstacle.as_ref().map_or("it has none", |found| &found.reason);
+            let why = submission.leave_reason.as_ref().map_or("it has none", |found| &found.text);
             bail!("{}: no tasks to schedule: {}", self.file.display(), output::printable(why));
         };
         let (seconds, runtime_source) = self.seconds(&submission, workflow)?;
@@ -167,7 +169,7 @@ impl Schedule {
 
     fn seconds(&self, from: &Submission, workflow: &Workflow) -> Result<(Vec<f64>, RuntimeSource)> {
         let lookup = Lookup { table: self.runtimes.clone(), ..Lookup::default() };
-        let sources = Sources::open(from, &Policy::default(), &lookup)?;
+        let sources = Sources::open(from, &Default::default(), &Policy::default(), &lookup)?;
         from.warnings.iter().chain(&sources.warnings).for_each(output::warn);
         let mut runtimes = estimate::runtimes(workflow, &sources).runtimes;
         if runtimes.source == RuntimeSource::Shape {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use dagfit::Error;
+use dagfit::audit::{Record, System};
 use dagfit::source::open_regular;
-use dagfit::wire::audit::{Record, System};
 
 use crate::history::account;
 use crate::output::warn;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::bail;
 use dagfit::Action;
-use dagfit::wire::audit::{Record, System};
+use dagfit::audit::{Record, System};
 use serde::Serialize;
 
 use super::outcome::{Ending, endings};

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
-use dagfit::read::log::{self, Outcome, slurm_workflow};
-use dagfit::site::UnixTime;
-use dagfit::units::Seconds;
-use dagfit::wire::audit::{Record, System};
+use dagfit::audit::{Record, System};
+use dagfit::history::Outcome;
+use dagfit::slurm::accounting::slurm_workflow;
+use dagfit::units::{Seconds, UnixTime};
 use serde::{Deserialize, Serialize};
 
 use super::policies::slurm_conf;
@@ -46,7 +46,11 @@ pub fn endings(records: &[Record]) -> Vec<Option<Ending>> {
 
 /// A job has no number when it is decided, and the jobcomp file holds no comment. So jobs are
 /// matched by user, folder and name, each to the first record that was made when it was submitted.
-fn join_slurm(records: &[Record], mut jobs: Vec<log::Record>, endings: &mut [Option<Ending>]) {
+fn join_slurm(
+    records: &[Record],
+    mut jobs: Vec<dagfit::history::Record>,
+    endings: &mut [Option<Ending>],
+) {
     let mut unmatched: HashMap<(&str, String), VecDeque<usize>> = HashMap::new();
     for (index, record) in records.iter().enumerate().filter(|(_, r)| r.system == System::Slurm) {
         let workflow = slurm_workflow(Path::new(&record.directory), &record.name);
@@ -107,7 +111,8 @@ fn join_htcondor(records: &[Record], dagmen: &[Dagman], endings: &mut [Option<En
 
 #[cfg(test)]
 mod tests {
-    use dagfit::decide::{Cause, Decision};
+    use dagfit::cause::Cause;
+    use dagfit::decide::Decision;
 
     use super::*;
 
@@ -119,7 +124,7 @@ mod tests {
             directory: "/work".into(),
             ..Record::new(System::Slurm, "u".into(), Decision::failed(Cause::Slowdown, ""))
         };
-        let job = |id: &str, owner: &str, submitted: u64| log::Record {
+        let job = |id: &str, owner: &str, submitted: u64| dagfit::history::Record {
             owner: Some(owner.into()),
             workflow: "/work/farm".into(),
             run: id.into(),

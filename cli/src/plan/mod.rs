@@ -8,14 +8,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use dagfit::plan::Plan;
+use dagfit::decide::Plan;
 use dagfit::read::Submission;
-use dagfit::schedule::dispatch::Order;
-
-use crate::output;
-
+use dagfit::simulate::Order;
 pub use options::Options;
 pub use terminal::summary;
+
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -43,13 +42,14 @@ struct Answer<'a> {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<()> {
-        let (mut planner, submission) = self.options.open()?;
-        planner.whole_curve = !self.json || self.plot.is_some();
-        planner.shows_bids = true;
-        let plan = planner.plan_submission(&submission)?;
+        let (mut planner, input) = self.options.open()?;
+        let submission = input.submission();
+        planner.context.whole_curve = !self.json || self.plot.is_some();
+        planner.context.shows_bids = true;
+        let plan = planner.plan_input(&input)?;
         plan.decision.warnings.iter().for_each(output::warn);
         if let Some(path) = &self.order_file {
-            write(path, &order_text(&submission, &plan))?;
+            write(path, &order_text(submission, &plan))?;
         }
         if let Some(path) = &self.plot {
             write(path, &plot::svg(&self.options.file, &plan)?)?;
@@ -60,7 +60,7 @@ impl Args {
                 auction: plan.auction.as_ref(),
             });
         }
-        Ok(terminal::print(&mut io::stdout().lock(), &self.options.file, &submission, &plan)?)
+        Ok(terminal::print(&mut io::stdout().lock(), &self.options.file, submission, &plan)?)
     }
 }
 

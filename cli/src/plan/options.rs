@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use dagfit::formats::{self, Input};
 use dagfit::policy::Predictor;
-use dagfit::read::{self, Submission, Target};
 use dagfit::units::Fraction;
 use dagfit::{Planner, Policy};
 
@@ -47,7 +47,7 @@ enum PredictorName {
 
 impl Options {
     /// Opens the policy, the site and the workflow.
-    pub fn open(&self) -> anyhow::Result<(Planner, Submission)> {
+    pub fn open(&self) -> anyhow::Result<(Planner, Input)> {
         let mut policy = self.policy.as_ref().map(Policy::open).transpose()?.unwrap_or_default();
         let keys = policy.keys_mut();
         if let Some(slowdown) = self.slowdown {
@@ -64,19 +64,19 @@ impl Options {
         }
         let mut planner = Planner::new(policy)?.ideal(self.ideal);
         if let Some(site) = &self.site {
-            planner.site = planner.policy.site_from(site)?;
+            planner.context.site = planner.context.policy.site_from(site)?;
         }
-        planner.lookup.table = self.runtimes.clone();
-        planner.lookup.history = self.history.clone();
-        planner.lookup.ignore_hints = self.ignore_hints;
+        planner.context.lookup.table = self.runtimes.clone();
+        planner.context.lookup.history = self.history.clone();
+        planner.context.lookup.ignore_hints = self.ignore_hints;
 
-        let mut submission = read::submission(&self.file)?;
+        let mut input = formats::open(&self.file)?;
         if self.slowdown.is_some() {
-            submission.directives.slowdown = None;
+            input.submission_mut().directives.slowdown = None;
         }
-        if matches!(submission.target, Target::Htcondor(_)) && !self.ideal {
+        if matches!(input, Input::Htcondor(_)) && !self.ideal {
             planner.pool = crate::htcondor::pool();
         }
-        Ok((planner, submission))
+        Ok((planner, input))
     }
 }

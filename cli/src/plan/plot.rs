@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Context;
-use dagfit::plan::Plan;
+use dagfit::decide::Plan;
 use dagfit::predict::Point;
 use plotters::prelude::*;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use dagfit::decide::Plan;
 use dagfit::estimate::RuntimeSource;
-use dagfit::plan::Plan;
 use dagfit::predict::{Forecast, Point};
 use dagfit::read::Submission;
 use dagfit::units::{Fraction, Seconds, Slots};

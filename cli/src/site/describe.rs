@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dagfit::Policy;
-use dagfit::site::{Origin, Site, UnixTime};
+use dagfit::site::{Origin, Site};
 use dagfit::source::Source;
-use dagfit::units::Seconds;
+use dagfit::units::{Seconds, UnixTime};
 
 use super::{System, htcondor, slurm};
 use crate::output;

@@ -8,11 +8,10 @@ mod ceiling;
 
 use std::path::{Path, PathBuf};
 
+pub use ceiling::Members;
 use dagfit::{Error, Policy, Result};
 
 use crate::classad;
-
-pub use ceiling::Members;
 
 /// Whether the job's own limits are absent or a literal string. Appending to any other expression
 /// would freeze what should be evaluated against each machine.

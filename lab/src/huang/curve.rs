@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use dagfit::schedule::heuristic::{Heuristic, OPERATION_TIME, Platform, Prepared, TaskGraph};
+use dagfit::predict::model::Heuristic;
 use dagfit::units::Bandwidth;
 use dagfit::workflow::Workflow;
 use rand::SeedableRng;
@@ -11,6 +11,7 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
 use super::generate::{REFERENCE_GHZ, RandomDag};
+use crate::schedule::heuristic::{OPERATION_TIME, Platform, Prepared, Scheduler, TaskGraph};
 
 /// The hosts' mean clock rate in chapters V and VI.
 pub const HOST_GHZ: f64 = 3.5;

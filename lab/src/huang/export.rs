@@ -127,7 +127,9 @@ mod tests {
         for workflow in examples() {
             let mut text = Vec::new();
             wfformat(&workflow, "a \"name\"", &mut text).unwrap();
-            let read = dagfit::read::submission_from(&Source::from_bytes("w.json", &text)).unwrap();
+            let read = dagfit::read::Submission::from(
+                dagfit::formats::read(&Source::from_bytes("w.json", &text)).unwrap(),
+            );
             assert_eq!(
                 Characteristics::of(&read.workflow.unwrap()),
                 Characteristics::of(&workflow)

@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use dagfit::estimate::{Digest, Ending, Speeds, Summary};
-use dagfit::read::log::{Outcome, Record};
+use dagfit::history::{Digest, Ending, Outcome, Record, Speeds, Summary};
 use dagfit::read::{Format, Submission};
-use dagfit::site::UnixTime;
-use dagfit::units::Seconds;
+use dagfit::units::{Seconds, UnixTime};
 use dagfit::workflow::{Builder, Vertex, VertexId, Workflow, node_of_job};
 
 pub struct Execution {

@@ -6,8 +6,8 @@ use dagfit::Planner;
 use dagfit::estimate::{self, Estimate, RuntimeSource, Runtimes, Sources};
 use dagfit::policy::Predictor;
 use dagfit::read::Submission;
-use dagfit::read::log::base_name;
-use dagfit::schedule::dispatch::{Order, Setup, simulate};
+use dagfit::read::command::base_name;
+use dagfit::simulate::{Order, Setup, simulate};
 use dagfit::units::{Seconds, Slots};
 use dagfit::workflow::{Levels, Workflow, name_pattern};
 use serde::Serialize;
@@ -96,8 +96,8 @@ impl<'a> Case<'a> {
     /// `None` where the request would be left, as it is if the bad case passes the time limit.
     fn plan(&self, estimate: &Estimate, predictor: Predictor) -> Option<(Slots, Order)> {
         let mut planner = self.planner.clone();
-        planner.policy.keys_mut().predictor = predictor;
-        let plan = planner.plan_estimated(self.submission, Some(estimate));
+        planner.context.policy.keys_mut().predictor = predictor;
+        let plan = planner.context.plan_for_any_hosts(self.submission, Some(estimate));
         let (slots, forecast) = (plan.decision.slots?, plan.forecast?);
         let point = forecast.curve().find(|point| point.slots == slots)?;
         let is_timed = forecast.source != RuntimeSource::Shape;

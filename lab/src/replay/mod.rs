@@ -10,13 +10,13 @@ mod report;
 use std::path::Path;
 
 use dagfit::Planner;
-use dagfit::estimate::{Compiler, Sources};
+use dagfit::estimate::Sources;
+use dagfit::history::Compiler;
 use dagfit::units::{Seconds, Slots};
-use serde::Serialize;
-
 pub use execution::Execution;
 pub use method::Method;
 pub use report::Report;
+use serde::Serialize;
 
 /// What may be known when a run is planned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ fn sources<'a>(
             .filter(|folder| folder.is_absolute())
             .map(Path::to_owned)
             .collect(),
-        half_life: planner.policy.keys().history.half_life,
+        half_life: planner.context.policy.keys().history.half_life,
         ..Sources::default()
     }
 }

@@ -2,14 +2,15 @@
 
 use std::num::NonZeroU32;
 
-use dagfit::schedule::heuristic::{Heuristic, Platform, TaskGraph};
-use dagfit::schedule::linked::{Network, Topology};
+use dagfit::predict::model::Heuristic;
 use dagfit::units::{Bandwidth, Fraction};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::ConnectedDag;
 use crate::report::mean;
+use crate::schedule::heuristic::{Platform, Scheduler, TaskGraph};
+use crate::schedule::linked::{Network, Topology};
 
 /// The tables' rows, in percent, and their columns.
 pub const CONNECTIVITIES: [u32; 5] = [50, 60, 70, 80, 90];

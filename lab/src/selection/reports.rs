@@ -2,8 +2,6 @@
 
 use std::num::NonZeroU32;
 
-use dagfit::schedule::linked::{Network, Topology};
-
 use super::al_ofeishat::{
     CONNECTIVITIES, ONE_LINK, PROCESSORS, PUBLISHED_MEANS, Speedups, speedups,
 };
@@ -12,6 +10,7 @@ use super::qb_muf::{Discipline, JOBS, Outcome};
 use crate::parallel::Workers;
 use crate::plot::{Chart, Scale};
 use crate::report::{Report, Table, Value};
+use crate::schedule::linked::{Network, Topology};
 
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {

@@ -12,7 +12,7 @@ mod profiler;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
 
-use dagfit::wire::profile;
+use dagfit::slurm::profile;
 use dagfit_slurm_sys::{self as sys, Voice};
 
 #[unsafe(export_name = "plugin_name")]

@@ -7,10 +7,10 @@
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
-use dagfit::plan::slurm::Live;
 use dagfit::site::Qos;
+use dagfit::slurm::profile::Minimums;
+use dagfit::slurm::sizing::Live;
 use dagfit::units::{Bytes, Cores, Nodes};
-use dagfit::wire::profile::Minimums;
 use dagfit_slurm_sys as sys;
 
 use crate::partitions;

@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
 
-use dagfit::plan::slurm::{LivePartition, NodeKind};
+use dagfit::slurm::profile::PartitionMinimum;
+use dagfit::slurm::sizing::{LivePartition, NodeKind};
 use dagfit::units::{Cores, Nodes};
-use dagfit::wire::profile::PartitionMinimum;
 use dagfit_slurm_sys as sys;
 
 use crate::minimums::text;

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::{env, fs};
 
-use dagfit::decide::Cause;
-use dagfit::estimate;
+use dagfit::cause::{Cause, LeaveReason};
+use dagfit::decide::Context;
 use dagfit::policy::Mode;
-use dagfit::read::script::{self, Invocation, Script};
-use dagfit::read::{Submission, Target};
+use dagfit::slurm::profile::{Profile, Seal};
+use dagfit::slurm::script::{BatchJob, Invocation, Script};
+use dagfit::slurm::{script, sizing};
 use dagfit::source::Source;
-use dagfit::wire::profile::{Profile, Seal, Veto};
-use dagfit::{Planner, Policy, plan, sandbox};
+use dagfit::{Policy, formats, sandbox};
 
 use crate::minimums;
 
@@ -30,22 +30,22 @@ pub fn profile(policy: Option<&Path>) -> Option<String> {
     let text = text_of(&script).filter(|text| script::may_hold_workflow(text))?;
 
     let policy = open_policy(policy)?;
-    let vetoed = |veto| Profile::from(veto).encode(Seal::of(&text, &directory));
+    let left = |leave_reason| Profile::from(leave_reason).encode(Seal::of(&text, &directory));
     let answer = sandbox::run(sandbox::Limits::of(&policy), || {
         let source = match &script {
             Script::File(path) => Source::from_bytes(path, &text),
             _ => Script::source_of_wrapped(&String::from_utf8_lossy(&text[WRAP_HEADER.len()..])),
         };
         let encoded =
-            script::read(&source, &invocation).map_err(bad_input).and_then(|submission| {
-                let seal = Seal::of(&text, work_dir(&submission).unwrap_or(&directory));
-                Ok(study(&submission, policy)?.encode(seal))
+            formats::batch_script(&source, &invocation).map_err(bad_input).and_then(|job| {
+                let seal = Seal::of(&text, job.request.directory.as_deref().unwrap_or(&directory));
+                Ok(study(&job, policy)?.encode(seal))
             });
-        encoded.unwrap_or_else(vetoed).into_bytes()
+        encoded.unwrap_or_else(left).into_bytes()
     });
     match answer {
         Ok(bytes) => String::from_utf8(bytes).ok(),
-        Err(failure) => Some(vetoed(Veto::new(Cause::Fault, failure))),
+        Err(failure) => Some(left(LeaveReason::new(Cause::Fault, failure))),
     }
 }
 
@@ -70,25 +70,16 @@ fn open_policy(named: Option<&Path>) -> Option<Policy> {
     (policy.keys().mode != Mode::Off && !Policy::stop_file(&path).exists()).then_some(policy)
 }
 
-fn work_dir(submission: &Submission) -> Option<&Path> {
-    match &submission.target {
-        Target::Slurm { request, .. } => request.directory.as_deref(),
-        _ => None,
-    }
+fn bad_input(error: dagfit::Error) -> LeaveReason {
+    LeaveReason::new(Cause::BadInput, error)
 }
 
-fn bad_input(error: dagfit::Error) -> Veto {
-    Veto::new(Cause::BadInput, error)
-}
-
-fn study(submission: &Submission, policy: Policy) -> Result<Profile, Veto> {
-    let planner = Planner::new(policy).map_err(|error| Veto::new(Cause::Fault, error))?;
-    let unanswered = || Veto::new(Cause::Fault, "slurmctld did not tell its limits");
-    let live = match submission.obstacle {
+fn study(job: &BatchJob, policy: Policy) -> Result<Profile, LeaveReason> {
+    let context = Context::new(policy).map_err(|error| LeaveReason::new(Cause::Fault, error))?;
+    let unanswered = || LeaveReason::new(Cause::Fault, "slurmctld did not tell its limits");
+    let live = match job.leave_reason {
         None => minimums::ask().ok_or_else(unanswered)?,
-        Some(_) => plan::slurm::Live::default(),
+        Some(_) => sizing::Live::default(),
     };
-    let sources = planner.sources(submission, &live).map_err(bad_input)?;
-    let estimate = submission.workflow.as_ref().map(|flow| estimate::runtimes(flow, &sources));
-    Ok(plan::slurm::profile(&planner, submission, estimate.as_ref(), &live))
+    sizing::profile(&context, job, &live).map_err(bad_input)
 }

@@ -9,16 +9,16 @@ pub(super) type Stops = [(usize, f64); 2];
 
 impl Axis<'_> {
     /// The nearest value within the axis. NaN counts as the lowest.
-    pub fn clamp(self, value: f64) -> f64 {
+    pub(super) fn clamp(self, value: f64) -> f64 {
         value.max(self.0[0]).min(self.0[self.0.len() - 1])
     }
 
-    pub fn around(self, value: f64) -> Stops {
+    pub(super) fn around(self, value: f64) -> Stops {
         self.around_or_beyond(self.clamp(value))
     }
 
     /// As [`Self::around`], but above the axis the weights extend its last segment.
-    pub fn around_or_beyond(self, value: f64) -> Stops {
+    pub(crate) fn around_or_beyond(self, value: f64) -> Stops {
         if self.0.len() == 1 {
             return [(0, 1.0), (0, 0.0)];
         }

@@ -7,6 +7,7 @@
 
 mod axis;
 mod file;
+mod heuristic;
 pub mod tables;
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,15 @@ mod tests;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use axis::{Axis, blend};
+pub use heuristic::Heuristic;
+use tables::{Cell, Tables};
+
 use super::Proposer;
-use crate::schedule::heuristic::Heuristic;
 use crate::source::Source;
 use crate::units::{Fraction, Slots};
 use crate::workflow::Characteristics;
 use crate::{Error, Result};
-use axis::{Axis, blend};
-use tables::{Cell, Tables};
 
 /// Made by the command that stands in its second line.
 const EMBEDDED: &str = include_str!("model.jsonl");
@@ -59,7 +61,7 @@ pub struct Rung {
 
 impl Model {
     /// The model that ships with dagfit. It is parsed once, on first use.
-    pub fn embedded() -> Self {
+    pub(crate) fn embedded() -> Self {
         static MODEL: LazyLock<Model> = LazyLock::new(|| {
             let source = Source::from_text("model.jsonl", EMBEDDED);
             Model::read(&source).expect("a test reads the embedded model")
@@ -165,7 +167,7 @@ impl Model {
 
     /// The share of the best size below which hosts one step slower do better (Figure VII-7).
     /// Step 0 is from 3.5 to 3 GHz, and steps beyond the last count as the last.
-    pub fn fewer_before_slower(
+    pub(crate) fn fewer_before_slower(
         &self,
         dag: &Characteristics,
         heterogeneity: f64,
@@ -194,7 +196,7 @@ impl Model {
     }
 
     /// Both models together (Figure VI-3), for hosts of this heterogeneity and SCR.
-    pub fn proposer(&self, heterogeneity: f64, scr: f64) -> impl Proposer + use<> {
+    pub(crate) fn proposer(&self, heterogeneity: f64, scr: f64) -> impl Proposer + use<> {
         BothModels { model: self.clone(), heterogeneity, scr }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::schedule::heuristic::Heuristic;
+use super::Heuristic;
 
 /// The heuristics that the size model is trained for (V.6), in the order of their slices.
 pub const HEURISTICS: [Heuristic; 4] =

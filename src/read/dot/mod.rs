@@ -6,15 +6,15 @@ mod tokens;
 
 use std::ops::Range;
 
+use tokens::{Token, Tokens};
+
+use super::place::{Flaws, Place, number};
+use super::{Format, Submission};
 use crate::limits::{MAX_EDGES, MAX_NESTING};
 use crate::source::Source;
 use crate::units::Bytes;
 use crate::workflow::{BuildError, Builder, Vertex, VertexId};
 use crate::{Error, Result};
-
-use super::place::{Flaws, Place, number};
-use super::{Format, Submission};
-use tokens::{Token, Tokens};
 
 /// The speed that turns work into runtime. It is that of the hosts in SimGrid's examples.
 const REFERENCE_FLOPS: f64 = 1e9;
@@ -22,7 +22,7 @@ const REFERENCE_FLOPS: f64 = 1e9;
 /// SimGrid's names for the ends of a graph. Without a size they are not tasks.
 const ENDS: [&str; 2] = ["root", "end"];
 
-pub fn is_dot(source: &Source) -> bool {
+pub(crate) fn is_dot(source: &Source) -> bool {
     header(&mut Tokens::new(source.text())).is_some()
 }
 
@@ -37,7 +37,7 @@ fn header(tokens: &mut Tokens) -> Option<bool> {
     (opens && (directed || kind.is_keyword("graph"))).then_some(directed)
 }
 
-pub fn read(source: &Source) -> Result<Submission> {
+pub(crate) fn read(source: &Source) -> Result<Submission> {
     let mut parser = Parser {
         source,
         tokens: Tokens::new(source.text()),

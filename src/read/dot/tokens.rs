@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Token<'a> {
+pub(super) enum Token<'a> {
     /// A name or a number without quotes, which may be a keyword.
     Word(&'a str),
     Quoted(Cow<'a, str>),
@@ -14,7 +14,7 @@ pub enum Token<'a> {
 }
 
 impl Token<'_> {
-    pub fn is_keyword(&self, keyword: &str) -> bool {
+    pub(crate) fn is_keyword(&self, keyword: &str) -> bool {
         matches!(self, Self::Word(word) if word.eq_ignore_ascii_case(keyword))
     }
 }
@@ -32,18 +32,18 @@ impl fmt::Display for Token<'_> {
 }
 
 #[derive(Clone)]
-pub struct Tokens<'a> {
+pub(super) struct Tokens<'a> {
     rest: &'a str,
     /// The text from the start of the latest token.
     pub here: &'a str,
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub(super) fn new(text: &'a str) -> Self {
         Self { rest: text, here: text }
     }
 
-    pub fn next(&mut self) -> Result<Token<'a>, String> {
+    pub(super) fn next(&mut self) -> Result<Token<'a>, String> {
         self.skip_comments();
         self.here = self.rest;
         let is_word =
@@ -67,13 +67,13 @@ impl<'a> Tokens<'a> {
     }
 
     /// Skips `sign` if it comes next, and says whether it did.
-    pub fn eat(&mut self, sign: &str) -> bool {
+    pub(crate) fn eat(&mut self, sign: &str) -> bool {
         self.skip_comments();
         self.rest.strip_prefix(sign).map(|rest| self.rest = rest).is_some()
     }
 
     /// A name or value.
-    pub fn id(&mut self) -> Result<Cow<'a, str>, String> {
+    pub(super) fn id(&mut self) -> Result<Cow<'a, str>, String> {
         match self.next()? {
             Token::Word(word) => Ok(word.into()),
             Token::Quoted(text) => Ok(text),

@@ -13,13 +13,14 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rules::Rules;
+
+use super::{Format, RawGraph, Submission};
+use crate::cause::{Cause, LeaveReason};
 use crate::source::Source;
 use crate::units::Slots;
 use crate::workflow::{BuildError, Builder, Gate, Throttle, Vertex, VertexId, Workflow};
 use crate::{Error, Result};
-
-use super::{Format, Obstacle, ObstacleKind, RawGraph, Submission};
-use rules::Rules;
 
 /// What `makeflow` is started with.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +52,7 @@ impl Run {
 }
 
 /// Whether the text has a line of files with an indented command under it.
-pub fn is_makeflow(source: &Source) -> bool {
+pub(crate) fn is_makeflow(source: &Source) -> bool {
     let mut after_files = false;
     text::statements(source.text()).any(|statement| {
         let line = &*statement.text;
@@ -62,7 +63,7 @@ pub fn is_makeflow(source: &Source) -> bool {
 }
 
 /// Whether the text is in Makeflow's other language, JX, of which JSON is a part.
-pub fn is_jx(source: &Source) -> bool {
+pub(crate) fn is_jx(source: &Source) -> bool {
     let mut lines = source.text().lines().map(str::trim_start);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
     first.is_some_and(|line| line.starts_with('{')) && source.text().contains("\"rules\"")
@@ -73,15 +74,15 @@ pub fn read(source: &Source, run: &Run) -> Result<Submission> {
 }
 
 /// The same, where the files that `is_discarded` holds for are removed before Makeflow starts.
-pub(super) fn read_after(
+pub(crate) fn read_after(
     source: &Source,
     run: &Run,
     is_discarded: &mut dyn FnMut(&Path) -> bool,
 ) -> Result<Submission> {
     if is_jx(source) {
         let reason = format!("{} is written in JX, which is not read", source.path().display());
-        let obstacle = Obstacle::new(ObstacleKind::NotUnderstood, reason);
-        return Ok(Submission::unknown(source.path(), Format::Makeflow, obstacle));
+        let leave_reason = LeaveReason::new(Cause::NotUnderstood, reason);
+        return Ok(Submission::unknown(source.path(), Format::Makeflow, leave_reason));
     }
     let rules = Rules::parse(source, &run.environment)?;
     let edges = rules.edges();
@@ -97,13 +98,13 @@ pub(super) fn read_after(
     let nested = rules.list.iter().zip(&finished).find(|(rule, done)| rule.nested && !**done);
     let submission = match nested {
         None => Submission {
-            obstacle: rules.obstacle,
+            leave_reason: rules.leave_reason,
             ..Submission::of(source.path(), Format::Makeflow, workflow)
         },
         Some((rule, _)) => {
             let reason = source.error(rule.line, "the rule runs a workflow of its own");
-            let obstacle = Obstacle::new(ObstacleKind::UnknownCount, reason);
-            Submission::unknown(source.path(), Format::Makeflow, obstacle)
+            let leave_reason = LeaveReason::new(Cause::UnknownCount, reason);
+            Submission::unknown(source.path(), Format::Makeflow, leave_reason)
         }
     };
     Ok(Submission {

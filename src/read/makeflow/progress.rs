@@ -3,11 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use super::rules::Rules;
 use crate::Result;
 use crate::source::Source;
 use crate::workflow::VertexId;
-
-use super::rules::Rules;
 
 const RULE_WAITING: &str = "0";
 const RULE_COMPLETE: &str = "2";
@@ -23,7 +22,7 @@ struct Log {
 }
 
 /// For each rule, whether it is done. `edges` is sorted.
-pub fn finished_rules(
+pub(crate) fn finished_rules(
     rules: &Rules,
     edges: &[(VertexId, VertexId)],
     log: &Path,

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use super::text::{self, Statement};
+use super::variables::{CategoryId, Variables, name_length};
 use crate::Result;
+use crate::cause::{Cause, LeaveReason};
 use crate::limits::{MAX_EDGES, MAX_TASKS};
-use crate::read::{Obstacle, ObstacleKind};
 use crate::source::Source;
 use crate::units::Cores;
 use crate::workflow::{BuildError, Demand, Names, VertexId};
 
-use super::text::{self, Statement};
-use super::variables::{CategoryId, Variables, name_length};
-
 /// A position in [`Rules::files`].
-pub type FileId = u32;
+pub(super) type FileId = u32;
 
 #[derive(Default)]
-pub struct Rule {
+pub(super) struct Rule {
     pub line: u32,
     /// The output whose name sorts first.
     pub least_output: Option<FileId>,
@@ -50,7 +49,7 @@ fn amount(value: &str) -> Option<u32> {
 }
 
 #[derive(Default)]
-pub struct Rules {
+pub(super) struct Rules {
     pub list: Vec<Rule>,
     pub files: Names,
     pub programs: Names,
@@ -58,13 +57,13 @@ pub struct Rules {
     pub makers: Vec<Option<VertexId>>,
     /// Each input of each rule.
     pub inputs: Vec<(FileId, VertexId)>,
-    pub obstacle: Option<Obstacle>,
+    pub leave_reason: Option<LeaveReason>,
     /// A category's last values hold for all its rules, even those above them.
     categories: Vec<Resources>,
 }
 
 impl Rules {
-    pub fn parse(source: &Source, environment: &BTreeMap<String, String>) -> Result<Self> {
+    pub(super) fn parse(source: &Source, environment: &BTreeMap<String, String>) -> Result<Self> {
         let variables = Variables::new(environment, source.text().len());
         let mut parser = Parser { source, variables, rules: Self::default(), open: None, line: 0 };
         for statement in text::statements(source.text()) {
@@ -81,7 +80,7 @@ impl Rules {
     }
 
     /// Each `(parent, child)` once.
-    pub fn edges(&self) -> Vec<(VertexId, VertexId)> {
+    pub(super) fn edges(&self) -> Vec<(VertexId, VertexId)> {
         let edge = |&(file, rule): &(FileId, VertexId)| Some((self.makers[file as usize]?, rule));
         let mut edges: Vec<_> = self.inputs.iter().filter_map(edge).collect();
         edges.sort_unstable();
@@ -91,7 +90,7 @@ impl Rules {
 
     /// Work Queue gives a whole worker to a rule that states nothing. What it gives one that states
     /// only memory or disk depends on its version, so the larger is assumed.
-    pub fn demand(&self, rule: &Rule) -> Demand {
+    pub(super) fn demand(&self, rule: &Rule) -> Demand {
         let category = self.categories[rule.category as usize];
         let Resources { cores, memory_mib, disk_mib } = rule.resources;
         Demand {
@@ -118,7 +117,7 @@ struct Parser<'a> {
     rules: Rules,
     /// The rule whose command is still to come.
     open: Option<Rule>,
-    /// The line that an error or an obstacle names.
+    /// The line that an error or a reason to leave names.
     line: u32,
 }
 
@@ -236,8 +235,8 @@ impl Parser<'_> {
     }
 
     fn doubt(&mut self, cause: impl ToString) {
-        self.rules.obstacle.get_or_insert_with(|| {
-            Obstacle::new(ObstacleKind::NotUnderstood, self.source.error(self.line, cause))
+        self.rules.leave_reason.get_or_insert_with(|| {
+            LeaveReason::new(Cause::NotUnderstood, self.source.error(self.line, cause))
         });
     }
 }

@@ -50,17 +50,21 @@ fn local_rules_count_as_nodes_but_not_as_tasks() {
 #[test]
 fn what_cannot_be_followed_is_an_obstacle() {
     for (text, kind, counted) in [
-        ("a:\n\tMAKEFLOW inner.mf\n", ObstacleKind::UnknownCount, false),
-        ("{\"rules\": [{} for i in range(9)]}", ObstacleKind::NotUnderstood, false),
-        ("X=$ELSEWHERE\na: $X\n\tx\n", ObstacleKind::NotUnderstood, true),
-        ("CORES=$N\na:\n\tx\n", ObstacleKind::NotUnderstood, true),
-        ("CORES=1 # few\nMEMORY=9\na:\n\tx\n", ObstacleKind::NotUnderstood, true),
+        ("a:\n\tMAKEFLOW inner.mf\n", Cause::UnknownCount, false),
+        ("{\"rules\": [{} for i in range(9)]}", Cause::NotUnderstood, false),
+        ("X=$ELSEWHERE\na: $X\n\tx\n", Cause::NotUnderstood, true),
+        ("CORES=$N\na:\n\tx\n", Cause::NotUnderstood, true),
+        ("CORES=1 # few\nMEMORY=9\na:\n\tx\n", Cause::NotUnderstood, true),
     ] {
         let submission = read_text(text).unwrap();
-        assert_eq!(submission.obstacle.map(|obstacle| obstacle.kind), Some(kind), "{text}");
+        assert_eq!(
+            submission.leave_reason.map(|leave_reason| leave_reason.cause),
+            Some(kind),
+            "{text}"
+        );
         assert_eq!(submission.workflow.is_some(), counted, "{text}");
     }
-    assert_eq!(read_text("a:\n\t$ELSEWHERE/x\n").unwrap().obstacle, None);
+    assert_eq!(read_text("a:\n\t$ELSEWHERE/x\n").unwrap().leave_reason, None);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// A line with its continuations, and without its comment.
-pub struct Statement<'a> {
+pub(super) struct Statement<'a> {
     pub line: u32,
     pub text: Cow<'a, str>,
     /// Whether a comment ends it and the very next line has text.
@@ -11,7 +11,7 @@ pub struct Statement<'a> {
 }
 
 /// The statements that are not blank.
-pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
+pub(super) fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
     let mut lines = (1..).zip(text.lines()).peekable();
     let all = std::iter::from_fn(move || {
         let (line, mut part) = lines.next()?;
@@ -35,14 +35,14 @@ pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
 
 /// Follows quotes and backslashes along a line.
 #[derive(Default)]
-pub struct Quoting {
+pub(super) struct Quoting {
     open: Option<u8>,
     escaping: bool,
 }
 
 impl Quoting {
     /// Takes in the next byte, and says whether it is neither quoted, escaped nor a quote itself.
-    pub fn is_bare(&mut self, byte: u8) -> bool {
+    pub(crate) fn is_bare(&mut self, byte: u8) -> bool {
         match byte {
             _ if self.escaping => self.escaping = false,
             b'\\' => self.escaping = true,
@@ -54,25 +54,25 @@ impl Quoting {
     }
 
     /// Whether a `$` in the next place starts a variable.
-    pub fn expands(&self) -> bool {
+    pub(super) fn expands(&self) -> bool {
         !self.escaping && self.open != Some(b'\'')
     }
 }
 
 /// The position of the first bare byte that is one of `wanted`.
-pub fn find_bare(text: &str, wanted: &[u8]) -> Option<usize> {
+pub(crate) fn find_bare(text: &str, wanted: &[u8]) -> Option<usize> {
     let mut quoting = Quoting::default();
     text.bytes().position(|byte| quoting.is_bare(byte) && wanted.contains(&byte))
 }
 
 /// Whether the line is `OUTPUTS: INPUTS`, and not a command or a value with a colon in it.
-pub fn is_rule(line: &str) -> bool {
+pub(crate) fn is_rule(line: &str) -> bool {
     !line.starts_with([' ', '\t', '@'])
         && find_bare(line, b":=").is_some_and(|at| line.as_bytes()[at] == b':')
 }
 
 /// The words as written, parted by bare white space.
-pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = text.trim_start_matches([' ', '\t']);
         let (word, rest) = text.split_at(find_bare(text, b" \t").unwrap_or(text.len()));
@@ -82,7 +82,7 @@ pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The files of a list, by the names that they have on the manager: `a->b` is `a`.
-pub fn files(list: &str) -> impl Iterator<Item = Cow<'_, str>> {
+pub(super) fn files(list: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let mut after_arrow = false;
     words(list).filter_map(move |word| {
         let is_remote_name = std::mem::replace(&mut after_arrow, word.ends_with("->"));
@@ -91,7 +91,7 @@ pub fn files(list: &str) -> impl Iterator<Item = Cow<'_, str>> {
     })
 }
 
-pub fn unquoted(word: &str) -> Cow<'_, str> {
+pub(crate) fn unquoted(word: &str) -> Cow<'_, str> {
     if !word.contains(['"', '\'', '\\']) {
         return word.into();
     }
@@ -105,7 +105,7 @@ pub fn unquoted(word: &str) -> Cow<'_, str> {
 }
 
 /// The text without the backslashes that escape. Quotes stay, as they do in a variable's value.
-pub fn unescaped(text: &str) -> String {
+pub(crate) fn unescaped(text: &str) -> String {
     let mut escaping = false;
     let is_text = |letter: &char| {
         escaping = !escaping && *letter == '\\';

@@ -6,22 +6,21 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::text::Quoting;
 use crate::limits::{MAX_EXPANSION_BYTES, MAX_NESTING};
 use crate::units::Bytes;
 use crate::workflow::Names;
-
-use super::text::Quoting;
 
 /// All substitutions together may add this many times the file's size, or as many MiB. A bound on
 /// one value would refuse the usual list of every output, which is built with `+=`.
 const MAX_GROWTH: usize = 64;
 
-pub type CategoryId = u32;
+pub(super) type CategoryId = u32;
 const DEFAULT: CategoryId = 0;
 
 type Table = HashMap<String, String>;
 
-pub struct Variables<'a> {
+pub(super) struct Variables<'a> {
     environment: &'a BTreeMap<String, String>,
     category_names: Names,
     categories: Vec<Table>,
@@ -33,13 +32,13 @@ pub struct Variables<'a> {
 }
 
 /// A text with its variables replaced. Those that are not set stay as written.
-pub struct Expanded<'t> {
+pub(super) struct Expanded<'t> {
     pub text: Cow<'t, str>,
     pub unset: Option<String>,
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(environment: &'a BTreeMap<String, String>, file_bytes: usize) -> Self {
+    pub(super) fn new(environment: &'a BTreeMap<String, String>, file_bytes: usize) -> Self {
         let mut category_names = Names::default();
         category_names.intern("default");
         Self {
@@ -53,12 +52,12 @@ impl<'a> Variables<'a> {
         }
     }
 
-    pub fn enter_rule(&mut self) {
+    pub(crate) fn enter_rule(&mut self) {
         self.rule = Some(Table::default());
     }
 
     /// Ends the rule, and gives its category.
-    pub fn leave_rule(&mut self) -> CategoryId {
+    pub(crate) fn leave_rule(&mut self) -> CategoryId {
         let own = self.rule.take().and_then(|mut table| table.remove("CATEGORY"));
         own.map_or(self.category, |name| self.category_named(&name))
     }
@@ -71,25 +70,25 @@ impl<'a> Variables<'a> {
         category
     }
 
-    pub fn categories(&self) -> std::ops::Range<CategoryId> {
+    pub(super) fn categories(&self) -> std::ops::Range<CategoryId> {
         0..self.categories.len() as CategoryId
     }
 
-    pub fn get(&self, name: &str) -> Option<&str> {
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.of_rule(name).or_else(|| self.of_category(self.category, name))
     }
 
-    pub fn of_rule(&self, name: &str) -> Option<&str> {
+    pub(crate) fn of_rule(&self, name: &str) -> Option<&str> {
         self.rule.as_ref()?.get(name).map(String::as_str)
     }
 
-    pub fn of_category(&self, category: CategoryId, name: &str) -> Option<&str> {
+    pub(crate) fn of_category(&self, category: CategoryId, name: &str) -> Option<&str> {
         let in_file =
             [category, DEFAULT].iter().find_map(|&c| self.categories[c as usize].get(name));
         in_file.or_else(|| self.environment.get(name)).map(String::as_str)
     }
 
-    pub fn set(&mut self, name: &str, value: String) {
+    pub(super) fn set(&mut self, name: &str, value: String) {
         let name = if name == "SYMBOL" { "CATEGORY" } else { name };
         if self.rule.is_none() && name == "CATEGORY" {
             self.category = self.category_named(&value);
@@ -99,7 +98,7 @@ impl<'a> Variables<'a> {
     }
 
     /// `+=`. Outside a rule it always acts on the default category.
-    pub fn append(&mut self, name: &str, value: &str) -> Result<(), String> {
+    pub(super) fn append(&mut self, name: &str, value: &str) -> Result<(), String> {
         let shared = &self.categories[DEFAULT as usize];
         if !self.rule.as_ref().unwrap_or(shared).contains_key(name) {
             let inherited = self.of_category(DEFAULT, name).unwrap_or_default().to_owned();
@@ -127,7 +126,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Replaces each variable once, as in an assignment.
-    pub fn expand_once<'t>(&mut self, text: &'t str) -> Result<Expanded<'t>, String> {
+    pub(crate) fn expand_once<'t>(&mut self, text: &'t str) -> Result<Expanded<'t>, String> {
         let (mut done, mut unset) = (String::new(), None);
         let (mut quoting, mut copied) = (Quoting::default(), 0);
         for (at, byte) in text.bytes().enumerate() {
@@ -150,7 +149,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Replaces variables, and then those in their values, as in a file list or a command.
-    pub fn expand<'t>(&mut self, text: &'t str) -> Result<Expanded<'t>, String> {
+    pub(super) fn expand<'t>(&mut self, text: &'t str) -> Result<Expanded<'t>, String> {
         let mut text = Cow::Borrowed(text);
         for pass in 0..MAX_NESTING {
             if !text.contains('$') {
@@ -173,7 +172,7 @@ impl<'a> Variables<'a> {
 }
 
 /// The length of the variable name that starts `text`.
-pub fn name_length(text: &str) -> usize {
+pub(crate) fn name_length(text: &str) -> usize {
     text.find(|letter| "\\\"'$#\t ,.-(){}[]<>=+!?/:".contains(letter)).unwrap_or(text.len())
 }
 

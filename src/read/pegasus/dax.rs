@@ -5,19 +5,18 @@ use std::borrow::Cow;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::{Abstract, Job, Profile};
 use crate::Result;
 use crate::limits::MAX_NESTING;
 use crate::read::place::{Place, number};
 use crate::read::{Format, Submission};
 use crate::source::Source;
 
-use super::{Abstract, Job, Profile};
-
-pub fn is_xml(source: &Source) -> bool {
+pub(crate) fn is_xml(source: &Source) -> bool {
     source.text().trim_start().starts_with('<')
 }
 
-pub fn read(source: &Source) -> Result<Submission> {
+pub(crate) fn read(source: &Source) -> Result<Submission> {
     let mut reader = Reader::from_str(source.text());
     reader.config_mut().expand_empty_elements = true;
     let mut dax = Dax { workflow: Abstract::new(source), open: Vec::new(), has_root: false };
@@ -178,7 +177,7 @@ mod tests {
     #[test]
     fn a_sub_workflow_is_one_task_and_an_obstacle() {
         let submission = read_text(r#"<adag><dax id="s" file="inner.dax"/></adag>"#).unwrap();
-        assert!(submission.obstacle.is_some());
+        assert!(submission.leave_reason.is_some());
         assert_eq!(submission.workflow.unwrap().task_count(), 1);
     }
 

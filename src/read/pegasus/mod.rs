@@ -2,20 +2,20 @@
 //!
 //! A task is named by its job's `id`, and its program is the job's `name`.
 
-pub mod dax;
+pub(crate) mod dax;
 mod tree;
-pub mod yaml;
+pub(crate) mod yaml;
 
 use foldhash::HashMap;
 
+use super::draft::{Draft, Task};
+use super::place::{Place, number};
+use super::{Format, Submission};
 use crate::Result;
+use crate::cause::{Cause, LeaveReason};
 use crate::source::Source;
 use crate::units::Cores;
 use crate::workflow::Demand;
-
-use super::draft::{Draft, Task};
-use super::place::{Place, number};
-use super::{Format, Obstacle, ObstacleKind, Submission};
 
 /// What a job's or a transformation's profiles say about size.
 #[derive(Clone, Copy, Default)]
@@ -105,10 +105,10 @@ impl<'s> Abstract<'s> {
             let seconds = profile.seconds.or(inherited.seconds);
             self.draft.task(Task { name: id, place: *place, program: name, seconds, demand })?;
         }
-        let obstacle = self.first_sub_workflow.map(|place| {
+        let leave_reason = self.first_sub_workflow.map(|place| {
             let cause = "the job runs a workflow of its own, which counts here as one task";
-            Obstacle::new(ObstacleKind::NotUnderstood, place.error(self.source, cause))
+            LeaveReason::new(Cause::NotUnderstood, place.error(self.source, cause))
         });
-        Ok(Submission { obstacle, ..self.draft.finish(format)? })
+        Ok(Submission { leave_reason, ..self.draft.finish(format)? })
     }
 }

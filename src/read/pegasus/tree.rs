@@ -21,7 +21,7 @@ enum Value {
     Mapping(Vec<usize>),
 }
 
-pub struct Tree<'s> {
+pub(super) struct Tree<'s> {
     source: &'s Source,
     /// Each value with its line. The first is the root.
     values: Vec<(Value, u32)>,
@@ -30,7 +30,7 @@ pub struct Tree<'s> {
 
 impl<'s> Tree<'s> {
     /// Parses the first document.
-    pub fn parse(source: &'s Source) -> Result<Self> {
+    pub(super) fn parse(source: &'s Source) -> Result<Self> {
         let mut parser = Parser::new_from_str(source.text());
         let mut values: Vec<(Value, u32)> = Vec::new();
         let (mut open, mut anchors) = (Vec::new(), HashMap::default());
@@ -75,7 +75,7 @@ impl<'s> Tree<'s> {
         }
     }
 
-    pub fn root(&self) -> Node<'_> {
+    pub(super) fn root(&self) -> Node<'_> {
         Node { tree: self, index: 0 }
     }
 
@@ -90,7 +90,7 @@ impl<'s> Tree<'s> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Node<'t> {
+pub(super) struct Node<'t> {
     tree: &'t Tree<'t>,
     index: usize,
 }
@@ -104,11 +104,11 @@ impl<'t> Node<'t> {
         Self { index, ..self }
     }
 
-    pub fn place(self) -> Place {
+    pub(super) fn place(self) -> Place {
         Place::Line(self.tree.values[self.index].1)
     }
 
-    pub fn error(self, cause: impl ToString) -> Error {
+    pub(super) fn error(self, cause: impl ToString) -> Error {
         self.place().error(self.tree.source, cause)
     }
 
@@ -116,7 +116,7 @@ impl<'t> Node<'t> {
         matches!(self.value(), Value::Scalar(text) if matches!(&**text, "" | "~" | "null"))
     }
 
-    pub fn text(self) -> Result<&'t str> {
+    pub(super) fn text(self) -> Result<&'t str> {
         match self.value() {
             Value::Scalar(text) => self.tree.visit(text.len() / 16).map(|()| &**text),
             _ => Err(self.error("expected one value, not a list or a mapping")),
@@ -124,7 +124,7 @@ impl<'t> Node<'t> {
     }
 
     /// The value of `key` in a mapping, or in one that `<<` merges into it.
-    pub fn get(self, key: &str) -> Result<Option<Self>> {
+    pub(super) fn get(self, key: &str) -> Result<Option<Self>> {
         let (mut next, mut merged) = (Some(self), Vec::new());
         while let Some(mapping) = next {
             let Value::Mapping(entries) = mapping.value() else {
@@ -150,16 +150,16 @@ impl<'t> Node<'t> {
         Ok(None)
     }
 
-    pub fn text_of(self, key: &str) -> Result<Option<&'t str>> {
+    pub(super) fn text_of(self, key: &str) -> Result<Option<&'t str>> {
         self.get(key)?.map(Self::text).transpose()
     }
 
-    pub fn required(self, key: &str) -> Result<&'t str> {
+    pub(super) fn required(self, key: &str) -> Result<&'t str> {
         self.text_of(key)?.ok_or_else(|| self.error(format!("`{key}` is missing")))
     }
 
     /// The items of the list under `key`; none if there is no such key.
-    pub fn list(self, key: &str) -> Result<impl Iterator<Item = Self>> {
+    pub(super) fn list(self, key: &str) -> Result<impl Iterator<Item = Self>> {
         let items = match self.get(key)?.map(|list| (list, list.value())) {
             None => &[][..],
             Some((_, Value::Sequence(items))) => items,

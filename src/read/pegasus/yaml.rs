@@ -1,12 +1,11 @@
 //! Pegasus 5 workflows, in YAML or in the JSON that is part of it.
 
+use super::tree::{Node, Tree};
+use super::{Abstract, Job, Profile};
 use crate::Result;
 use crate::read::place::number;
 use crate::read::{Format, Submission};
 use crate::source::Source;
-
-use super::tree::{Node, Tree};
-use super::{Abstract, Job, Profile};
 
 const PROFILE_KEYS: [(&str, &[&str]); 2] = [
     ("pegasus", &["runtime", "job.runtime", "cores", "memory"]),
@@ -14,7 +13,7 @@ const PROFILE_KEYS: [(&str, &[&str]); 2] = [
 ];
 
 /// Whether the key `pegasus` gives a version.
-pub fn is_pegasus(source: &Source) -> bool {
+pub(crate) fn is_pegasus(source: &Source) -> bool {
     let text = source.text();
     let quotes_and_space = |letter: char| matches!(letter, '"' | '\'') || letter.is_whitespace();
     let key = "pegasus";
@@ -26,7 +25,7 @@ pub fn is_pegasus(source: &Source) -> bool {
     })
 }
 
-pub fn read(source: &Source) -> Result<Submission> {
+pub(crate) fn read(source: &Source) -> Result<Submission> {
     let tree = Tree::parse(source)?;
     let root = tree.root();
     if root.get("jobs")?.is_none() {

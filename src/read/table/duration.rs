@@ -11,7 +11,7 @@ const GROUP_SPACES: [char; 2] = ['\u{A0}', '\u{202F}'];
 
 /// How one table writes its numbers. `1,234` alone could be about 1 or about 1,000, so it is read
 /// only where the other rows show what a comma means.
-pub struct Notation {
+pub(super) struct Notation {
     delimiter: u8,
     /// The seconds in a bare number.
     unit: f64,
@@ -30,7 +30,7 @@ enum Marks {
 }
 
 impl Notation {
-    pub fn new(delimiter: u8, unit: f64) -> Self {
+    pub(super) fn new(delimiter: u8, unit: f64) -> Self {
         Self {
             delimiter,
             unit,
@@ -40,7 +40,7 @@ impl Notation {
         }
     }
 
-    pub fn observe(&mut self, text: &str) {
+    pub(super) fn observe(&mut self, text: &str) {
         self.has_groups |= MARKS.iter().all(|&mark| split_number(text).0.contains(mark));
         match marks(text) {
             Marks::Decimal('.') => self.has_decimal_points = true,
@@ -59,7 +59,7 @@ impl Notation {
         }
     }
 
-    pub fn seconds(&self, text: &str) -> Result<Seconds, String> {
+    pub(super) fn seconds(&self, text: &str) -> Result<Seconds, String> {
         let text = &*text.replace(GROUP_SPACES, "");
         let plain = match marks(text) {
             Marks::Whole => with_decimal_point(text, None),

@@ -16,7 +16,7 @@ const NAME_WORDS: [&str; 7] = ["task", "name", "pattern", "node", "job", "rule",
 const DURATION_WORDS: [&str; 6] =
     ["runtime", "runtimes", "duration", "elapsed", "walltime", "time"];
 
-pub struct Record {
+pub(super) struct Record {
     cells: StringRecord,
     pub place: Place,
 }
@@ -31,7 +31,7 @@ impl Record {
     }
 }
 
-pub struct Layout {
+pub(super) struct Layout {
     pub delimiter: u8,
     /// The seconds in a bare number.
     pub unit: f64,
@@ -43,7 +43,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn find(source: &Source, names_a_task: impl Fn(&str) -> bool) -> Result<Self> {
+    pub(super) fn find(source: &Source, names_a_task: impl Fn(&str) -> bool) -> Result<Self> {
         let head = |delimiter| records(source, delimiter).take(HEAD_ROWS);
         let has_number = |row: &Record| row.filled().count() >= 2 && row.filled().any(is_numeric);
         let score = |&delimiter: &u8| head(delimiter).filter(has_number).count();
@@ -74,13 +74,13 @@ impl Layout {
     }
 
     /// The rows of data. The header may recur, as it does when tables are joined with `cat`.
-    pub fn rows<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = Record> + 'a {
+    pub(super) fn rows<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = Record> + 'a {
         let rows = records(source, self.delimiter).skip(self.rows_above_data);
         rows.filter(|row| Some(&row.cells) != self.header.as_ref())
     }
 
     /// A row's name and duration.
-    pub fn cells<'r>(&self, row: &'r Record) -> Result<(&'r str, &'r str), String> {
+    pub(super) fn cells<'r>(&self, row: &'r Record) -> Result<(&'r str, &'r str), String> {
         let (name, duration, surplus) = match (self.columns, &self.header) {
             (Some((name, duration)), Some(header)) => {
                 let mut unheaded = row.cells.iter().enumerate().filter(|&(at, cell)| {

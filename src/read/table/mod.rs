@@ -11,17 +11,16 @@ mod tests;
 
 use std::path::PathBuf;
 
+use duration::Notation;
 use foldhash::HashSet;
+use layout::Layout;
+use patterns::Patterns;
 
+use super::place::Place;
 use crate::source::Source;
 use crate::units::Seconds;
 use crate::workflow::{Names, VertexId, Workflow, node_of_job};
 use crate::{Error, Result};
-
-use super::place::Place;
-use duration::Notation;
-use layout::Layout;
-use patterns::Patterns;
 
 const SUFFIX: &str = ".runtimes.csv";
 

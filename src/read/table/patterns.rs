@@ -27,7 +27,7 @@ struct Filed {
 }
 
 #[derive(Default)]
-pub struct Patterns<'a> {
+pub(super) struct Patterns<'a> {
     /// By [`Anchor`], then by piece.
     filed: [HashMap<&'a str, Vec<Filed>>; 3],
     piece_lengths: BTreeSet<(Anchor, usize)>,
@@ -35,7 +35,7 @@ pub struct Patterns<'a> {
 
 impl<'a> Patterns<'a> {
     /// Files each of `rows` that has a wildcard and that `may_be_pattern` allows.
-    pub fn new(rows: &'a Names, may_be_pattern: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn new(rows: &'a Names, may_be_pattern: impl Fn(&str) -> bool) -> Self {
         let texts = (0..rows.len() as u32).map(|row| (row, rows.get(row)));
         let found: Vec<_> = texts
             .filter(|(_, text)| text.contains(['*', '?', '[']) && may_be_pattern(text))
@@ -58,7 +58,7 @@ impl<'a> Patterns<'a> {
     }
 
     /// Gives `found` the row of each pattern that matches, and how many letters it spells out.
-    pub fn each_match(&self, name: &str, found: &mut impl FnMut(u32, usize)) {
+    pub(crate) fn each_match(&self, name: &str, found: &mut impl FnMut(u32, usize)) {
         for &(anchor, length) in &self.piece_lengths {
             let Some(last) = name.len().checked_sub(length) else { continue };
             let starts = match anchor {

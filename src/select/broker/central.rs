@@ -7,7 +7,7 @@ use crate::units::{Fraction, Seconds};
 
 /// How the winning bid is chosen.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Criterion {
+pub(crate) struct Criterion {
     pub goal: Goal,
     pub deadline: Option<Seconds>,
     pub budget: Option<f64>,
@@ -17,17 +17,17 @@ pub struct Criterion {
 
 impl Criterion {
     /// The user's goal, else the cheapest within their deadline, else the admin's goal.
-    pub fn of(terms: &Terms, broker: &Broker) -> Option<Self> {
+    pub(crate) fn of(terms: &Terms, broker: &Broker) -> Option<Self> {
         let goal = terms.goal.or(terms.deadline.map(|_| Goal::Cheapest)).or(broker.goal)?;
         Some(Self::for_goal(goal, terms))
     }
 
-    pub fn for_goal(goal: Goal, terms: &Terms) -> Self {
+    pub(crate) fn for_goal(goal: Goal, terms: &Terms) -> Self {
         Self { goal, deadline: terms.deadline, budget: terms.budget, tie: terms.tolerance.expected }
     }
 
     /// The winner, where the earlier bid wins a tie. `None` if there is no offer at all.
-    pub fn award(&self, bids: &[Bid]) -> Option<Award> {
+    pub(crate) fn award(&self, bids: &[Bid]) -> Option<Award> {
         let mut offers: Vec<_> = bids.iter().filter_map(|b| Some((b, b.offer.ok()?))).collect();
         let time = |offer: &Offer| offer.turnaround().0;
         if let Some(budget) = self.budget {

@@ -10,7 +10,7 @@ use crate::site::{NodeClass, Partition, STORAGE, Site};
 use crate::units::{Seconds, Slots};
 
 /// A partition or pool, as one job sees it.
-pub struct Venue<'a> {
+pub(crate) struct Venue<'a> {
     site: &'a Site,
     pub partition: Cow<'a, Partition>,
     /// The classes that fit the job. Never empty.
@@ -20,7 +20,7 @@ pub struct Venue<'a> {
 }
 
 /// The machines of one class in a venue.
-pub struct Stock<'a> {
+pub(crate) struct Stock<'a> {
     pub class: &'a NodeClass,
     pub speed: Option<f64>,
     pub nodes: u32,
@@ -30,7 +30,7 @@ pub struct Stock<'a> {
 }
 
 /// The places that `job` may go: Slurm's partitions, or at a site without any, its groups.
-pub fn venues<'a>(
+pub(crate) fn venues<'a>(
     site: &'a Site,
     broker: &'a Broker,
     job: &'a Job<'_>,
@@ -52,7 +52,7 @@ pub fn venues<'a>(
 
 impl<'a> Venue<'a> {
     /// `name` may be anything at a site that describes no partitions.
-    pub fn partition(site: &'a Site, name: &str, job: &Job<'_>) -> Result<Self, NoOffer> {
+    pub(crate) fn partition(site: &'a Site, name: &str, job: &Job<'_>) -> Result<Self, NoOffer> {
         let partition = match site.partition(name) {
             Some(found) if found.closed == Some(true) => return Err(NoOffer::Closed),
             Some(found) => Cow::Borrowed(found),
@@ -98,7 +98,7 @@ impl<'a> Venue<'a> {
 
     /// The batch system may place the job on any machine that fits, so the bid counts on the
     /// slowest, the dearest and the worst connected.
-    pub(super) fn bid(
+    pub(crate) fn bid(
         &self,
         venue: &str,
         job: &Job<'_>,
@@ -129,13 +129,13 @@ impl<'a> Venue<'a> {
     }
 
     /// The paper's max(Tr, Tf).
-    pub fn wait(&self, starts_now: bool, broker: &Broker) -> Seconds {
+    pub(crate) fn wait(&self, starts_now: bool, broker: &Broker) -> Seconds {
         let release = self.partition.queue_wait.filter(|_| !starts_now).unwrap_or_default();
         Seconds(release.0.max(broker.preparation.0))
     }
 
     /// The paper's S.
-    pub fn delivery(&self, job: &Job<'_>) -> Seconds {
+    pub(crate) fn delivery(&self, job: &Job<'_>) -> Seconds {
         let link = |class: &NodeClass| self.site.link(STORAGE, class.group_name());
         Seconds(
             self.worst(|class| link(class).map_or(0.0, |l| (job.data / l.bandwidth + l.latency).0)),

@@ -3,21 +3,20 @@
 //! All of it is arithmetic on the site description, cheap enough for slurmctld.
 
 mod central;
-pub(super) mod local;
+pub(crate) mod local;
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
+pub(crate) use central::Criterion;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Job;
 use crate::policy::selection::Broker;
 use crate::policy::{Goal, Terms};
-use crate::site::{Site, UnixTime};
-use crate::units::{Seconds, Slots};
-
-pub use central::Criterion;
+use crate::site::Site;
+use crate::units::{Seconds, Slots, UnixTime};
 
 /// What a local broker can give a job.
 #[derive(Clone, Debug, PartialEq)]
@@ -128,7 +127,7 @@ pub fn auction(
 
 impl Offer {
     /// From submission until the results are back.
-    pub fn turnaround(&self) -> Seconds {
+    pub(crate) fn turnaround(&self) -> Seconds {
         self.wait + self.delivery + self.run
     }
 }

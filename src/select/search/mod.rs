@@ -10,10 +10,10 @@ mod strips;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::units::{Bandwidth, Bytes, Seconds};
-
-pub use simulated::Simulated;
+pub(crate) use simulated::Simulated;
 pub use strips::{Strips, TimeBalancer};
+
+use crate::units::{Bandwidth, Bytes, Seconds};
 
 /// With more sites than this, only each site alone and all together are tried, not all 2^s sets.
 const MAX_COMBINED_SITES: usize = 8;
@@ -97,7 +97,7 @@ impl Machines {
 }
 
 impl Path {
-    pub fn seconds_for(&self, bytes: f64) -> f64 {
+    pub(crate) fn seconds_for(&self, bytes: f64) -> f64 {
         self.latency.0 + bytes / self.bandwidth.0
     }
 }

@@ -1,13 +1,13 @@
 //! A workflow as one more application: its runner maps the tasks, and the simulator is its model.
 
 use super::{Grid, Mapper, Member, PerformanceModel};
-use crate::schedule::dispatch::{Hosts, Order, Setup, simulate};
+use crate::simulate::{Hosts, Order, Setup, simulate};
 use crate::units::{Nodes, Seconds};
 use crate::workflow::Workflow;
 
 /// Both the mapper and the performance model of a task farm.
 #[derive(Clone, Copy)]
-pub struct Simulated<'a> {
+pub(crate) struct Simulated<'a> {
     pub workflow: &'a Workflow,
     /// Each vertex's runtime at speed 1.
     pub seconds: &'a [f64],

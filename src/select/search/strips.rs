@@ -45,7 +45,7 @@ impl Strips {
     }
 
     /// The most rows that one of `machines` holds.
-    pub fn capacity(&self, machines: &Machines) -> u64 {
+    pub(crate) fn capacity(&self, machines: &Machines) -> u64 {
         let rows = machines.memory.map(|m| m.0 as f64 * USABLE_MEMORY / self.bytes_per_row);
         rows.map_or(self.rows, |rows| self.rows.min(rows as u64))
     }

@@ -97,7 +97,7 @@ proptest! {
 
 #[test]
 fn a_workflow_gets_the_fast_machines_that_it_can_keep_busy() {
-    use crate::schedule::dispatch::{Order, Setup};
+    use crate::simulate::{Order, Setup};
     use crate::units::{Nodes, Slots};
     let seconds = [10.0, 40.0, 40.0, 40.0];
     let workflow = &crate::testing::workflow(&seconds, &[(0, 1), (0, 2), (0, 3)]);

@@ -14,7 +14,6 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use dagfit_tests::slurm::Cluster;
-
 use run::Run;
 use shape::{MOST_NODES, Shape};
 

@@ -34,7 +34,7 @@ pub struct Shape {
 
 impl Shape {
     pub fn read(path: &Path) -> Self {
-        let read = dagfit::read::submission(path);
+        let read = dagfit::formats::submission(path);
         let workflow = read.unwrap_or_else(|error| panic!("{error}")).workflow.unwrap();
         let real = workflow.vertices().iter().map(|vertex| vertex.runtime.unwrap_or_default().0);
         let real: Vec<_> = real.collect();

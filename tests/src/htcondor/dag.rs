@@ -1,6 +1,6 @@
 //! A DAG that has been submitted.
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 
 use super::{Ad, Events, User, wait_for};
 

@@ -9,12 +9,13 @@ mod user;
 use std::fmt;
 use std::path::PathBuf;
 
-pub use crate::slurm::wait_for;
 pub use ad::Ad;
 pub use dag::Dag;
 pub use events::{Events, Run};
 pub use pool::{NEGOTIATION_SECONDS, Pool, PoolBuilder};
 pub use user::User;
+
+pub use crate::slurm::wait_for;
 
 /// The releases that the test bed unpacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

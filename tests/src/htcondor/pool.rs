@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 
 use super::{Ad, User, Version, wait_for};
 use crate::artefacts::{built, records_in, repository, stdout_of};

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 
 use super::User;
 use crate::artefacts::{built, records_in, repository, stdout_of};

@@ -1,6 +1,6 @@
 //! A submitted job, as slurmctld holds it.
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 
 use super::{Cluster, wait_for};
 use crate::artefacts::stdout_of;

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use dagfit::read::ObstacleKind;
+use dagfit::cause::Cause;
 use dagfit::units::Slots;
 use dagfit::workflow::Gate;
 use dagfit_tests::artefacts::{dagfit, json, repository, stdout_of};
 use serde_json::Value;
 
-use crate::{ONE_JOB, folder_with, obstacle, task};
+use crate::{ONE_JOB, folder_with, leave_reason, task};
 
 #[test]
 fn every_case_gives_its_expected_answer() {
@@ -30,13 +30,9 @@ fn every_case_gives_its_expected_answer() {
                 assert_eq!(answer[key], value, "{key} of {input:?}");
             }
         }
-        let submission = dagfit::read::submission(&input).unwrap();
+        let submission = dagfit::formats::submission(&input).unwrap();
         let leaves = expected.get("action").is_some_and(|action| action.starts_with("leave"));
-        assert_eq!(
-            obstacle(&submission),
-            leaves.then_some(ObstacleKind::UnknownCount),
-            "{input:?}"
-        );
+        assert_eq!(leave_reason(&submission), leaves.then_some(Cause::UnknownCount), "{input:?}");
         let limit = expected.get("user_limit").map(|limit| Slots(limit.parse().unwrap()));
         assert_eq!(submission.user_limit, limit, "{input:?}");
         checked += 1;
@@ -47,7 +43,7 @@ fn every_case_gives_its_expected_answer() {
 #[test]
 fn a_category_is_held_together_with_the_limit_of_the_config_file() {
     let input = repository().join("tests/cases/dagman-user-throttle/w.dag");
-    let workflow = dagfit::read::submission(input).unwrap().workflow.unwrap();
+    let workflow = dagfit::formats::submission(input).unwrap().workflow.unwrap();
     let (Gate::Holds(db), Gate::Holds(all)) =
         (task(&workflow, "a").gate, task(&workflow, "c").gate)
     else {

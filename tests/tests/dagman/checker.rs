@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use dagfit::read::dagman::{is_dag, read_dag_file};
+use dagfit::htcondor::dagman::{is_dag, read_dag_file};
 use dagfit::source::Source;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};

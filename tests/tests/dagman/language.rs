@@ -1,7 +1,9 @@
 //! What the commands of the DAG language mean for the work.
 
-use dagfit::read::dagman::{self, Invocation, Rescue};
-use dagfit::read::{ObstacleKind, RawGraph};
+use dagfit::cause::Cause;
+use dagfit::htcondor::dagman;
+use dagfit::htcondor::dagman::{Invocation, Rescue};
+use dagfit::read::RawGraph;
 use dagfit::source::Source;
 use dagfit::units::Slots;
 use dagfit::workflow::Gate;
@@ -24,7 +26,7 @@ fn pins_join_two_splices() {
     let workflow = workflow(&[("w.dag", dag), ("s.dag", PAIR)]);
     assert_eq!(edges(&workflow), ["S+a>S+b", "S+a>T+b", "T+a>T+b"]);
     let unmatched = read(&[("w.dag", &dag.replace("T s", "T t")), ("s.dag", PAIR), ("t.dag", "")]);
-    assert_eq!(obstacle(&unmatched), Some(ObstacleKind::NotUnderstood));
+    assert_eq!(leave_reason(&unmatched), Some(Cause::NotUnderstood));
 }
 
 #[test]
@@ -55,7 +57,10 @@ fn a_sub_dag_that_is_broken_or_starts_itself_spoils_only_the_count() {
     for inner in ["JOB a", "SUBDAG EXTERNAL again s.dag"] {
         let submission = read(&[("w.dag", "SUBDAG EXTERNAL sub s.dag"), ("s.dag", inner)]);
         assert!(submission.workflow.is_none() && facts(&submission).has_subdags, "{inner}");
-        assert!(submission.obstacle.unwrap().reason.starts_with("s.dag:1: "), "{inner}");
+        assert!(
+            submission.submission.leave_reason.unwrap().text.starts_with("s.dag:1: "),
+            "{inner}"
+        );
     }
 }
 
@@ -71,7 +76,7 @@ fn the_final_node_comes_last_and_services_take_no_slot() {
     let dag = format!("FINAL f t.sub\nSERVICE s t.sub\nPROVISIONER p t.sub\nJOB c t.sub\n{PAIR}");
     let submission = read(&[("w.dag", &dag)]);
     assert_eq!(facts(&submission).service_nodes, ["s", "p"]);
-    assert_eq!(edges(&submission.workflow.unwrap()), ["a>b", "b>f", "c>f"]);
+    assert_eq!(edges(&submission.submission.workflow.unwrap()), ["a>b", "b>f", "c>f"]);
 }
 
 #[test]
@@ -118,7 +123,7 @@ fn max_jobs_counts_a_node_of_many_jobs_once() {
     let dag = "JOB a n.sub\nSET_JOB_ATTR DAGMan_MaxJobs = 1";
     let submission = read(&[("w.dag", dag), ("n.sub", "max_materialize = 2\nqueue 5")]);
     assert!(submission.user_limit.is_none() && facts(&submission).has_many_job_nodes);
-    let workflow = submission.workflow.unwrap();
+    let workflow = submission.submission.workflow.unwrap();
     let job = workflow.find("a[4]").unwrap();
     let gates = [workflow.parents(job)[0], job, workflow.children(job)[0]]
         .map(|id| workflow.vertex(id).gate);
@@ -161,7 +166,7 @@ fn several_files_are_numbered_and_share_a_rescue_file() {
     ]);
     let (directory, files) = (folder.path().into(), vec!["one/w.dag".into(), "two/w.dag".into()]);
     let invocation = Invocation { directory, files, use_dag_dir: true, ..Invocation::default() };
-    let workflow = dagman::read(&invocation).unwrap().workflow.unwrap();
+    let workflow = dagman::read(&invocation).unwrap().submission.workflow.unwrap();
     assert_eq!(task_names(&workflow), ["0.b", "1.S+1.a[0]", "1.S+1.a[1]"]);
 }
 
@@ -180,7 +185,7 @@ fn the_rescue_file_is_the_one_that_dagman_would_take() {
         let submission =
             dagman::read(&Invocation { directory, files, rescue, ..Invocation::default() })
                 .unwrap();
-        task_names(&submission.workflow.unwrap()).join(" ")
+        task_names(&submission.submission.workflow.unwrap()).join(" ")
     };
     assert_eq!(left(Rescue::Newest), "c");
     assert_eq!(left(Rescue::Number(1)), "S+b c");
@@ -191,24 +196,24 @@ fn the_rescue_file_is_the_one_that_dagman_would_take() {
 #[test]
 fn what_is_unknown_or_missing_leaves_the_raw_counts() {
     let cases = [
-        ("FUTURE a b", ObstacleKind::NotUnderstood, 2),
-        ("PARENT b \\", ObstacleKind::NotUnderstood, 2),
-        ("JOB c absent.sub", ObstacleKind::UnknownCount, 3),
+        ("FUTURE a b", Cause::NotUnderstood, 2),
+        ("PARENT b \\", Cause::NotUnderstood, 2),
+        ("JOB c absent.sub", Cause::UnknownCount, 3),
         (
             "JOB c {\nuniverse = scheduler\nexecutable = /usr/bin/condor_dagman\n}",
-            ObstacleKind::UnknownCount,
+            Cause::UnknownCount,
             3,
         ),
     ];
     for (line, kind, nodes) in cases {
         let submission = read(&[("w.dag", &format!("{PAIR}{line}"))]);
         assert_eq!(
-            (obstacle(&submission), submission.raw),
+            (leave_reason(&submission), submission.raw),
             (Some(kind), Some(RawGraph { nodes, edges: 1 }))
         );
         assert!(
             submission.workflow.is_none()
-                && submission.obstacle.unwrap().reason.starts_with("w.dag:6: ")
+                && submission.submission.leave_reason.unwrap().text.starts_with("w.dag:6: ")
         );
     }
 }
@@ -217,7 +222,10 @@ fn what_is_unknown_or_missing_leaves_the_raw_counts() {
 fn directives_are_read_from_comments() {
     assert!(read(&[("w.dag", "JOB a t.sub\n#DAGFIT off")]).directives.off);
     let inner = [("w.dag", "SUBDAG EXTERNAL s s.dag"), ("s.dag", "#DAGFIT off\nJOB a t.sub")];
-    assert_eq!(read(&inner).obstacle.unwrap().reason, "w.dag:1: s.dag says #DAGFIT off");
+    assert_eq!(
+        read(&inner).submission.leave_reason.unwrap().text,
+        "w.dag:1: s.dag says #DAGFIT off"
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn ten_thousand_parents_of_ten_thousand_children_take_twenty_thousand_edges() {
     let line = format!("PARENT {} CHILD {}\n", parents.join(" "), children.join(" "));
     let submission = read(&[("w.dag", &[jobs(&parents), jobs(&children), line].concat())]);
     assert_eq!(submission.raw, Some(RawGraph { nodes: 20_000, edges: 100_000_000 }));
-    assert_eq!(submission.workflow.unwrap().stored_edges(), 20_000);
+    assert_eq!(submission.submission.workflow.unwrap().stored_edges(), 20_000);
 }
 
 #[test]

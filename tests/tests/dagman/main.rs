@@ -12,8 +12,10 @@ mod waiting;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dagfit::read::dagman::{self, DagFacts};
-use dagfit::read::{Format, ObstacleKind, Submission, Target};
+use dagfit::cause::Cause;
+use dagfit::htcondor::dagman;
+use dagfit::htcondor::dagman::{DagFacts, DagJob};
+use dagfit::read::{Format, Submission};
 use dagfit::source::Source;
 use dagfit::workflow::{Vertex, Workflow};
 use tempfile::TempDir;
@@ -22,7 +24,7 @@ use tempfile::TempDir;
 const ONE_JOB: &str = "executable = /bin/true\nqueue\n";
 
 /// Reads the first of these files, as a submit file if its name says so.
-fn try_read(files: &[(&str, &str)]) -> dagfit::Result<Submission> {
+fn try_read(files: &[(&str, &str)]) -> dagfit::Result<DagJob> {
     let sources = files.iter().chain(&[("t.sub", ONE_JOB)]);
     let sources: Vec<_> = sources.map(|&(path, text)| Source::from_text(path, text)).collect();
     let format = if files[0].0.ends_with(".sub") { Format::Submit } else { Format::Dagman };
@@ -30,7 +32,7 @@ fn try_read(files: &[(&str, &str)]) -> dagfit::Result<Submission> {
 }
 
 #[track_caller]
-fn read(files: &[(&str, &str)]) -> Submission {
+fn read(files: &[(&str, &str)]) -> DagJob {
     try_read(files).unwrap()
 }
 
@@ -38,22 +40,21 @@ fn read(files: &[(&str, &str)]) -> Submission {
 #[track_caller]
 fn workflow(files: &[(&str, &str)]) -> Workflow {
     let submission = read(files);
-    assert_eq!(submission.obstacle, None);
-    submission.workflow.unwrap()
+    assert_eq!(submission.leave_reason, None);
+    submission.submission.workflow.unwrap()
 }
 
 #[track_caller]
 fn error(files: &[(&str, &str)]) -> String {
-    try_read(files).map(|submission| submission.obstacle).unwrap_err().to_string()
+    try_read(files).map(|submission| submission.submission.leave_reason).unwrap_err().to_string()
 }
 
-fn obstacle(submission: &Submission) -> Option<ObstacleKind> {
-    submission.obstacle.as_ref().map(|obstacle| obstacle.kind)
+fn leave_reason(submission: &Submission) -> Option<Cause> {
+    submission.leave_reason.as_ref().map(|leave_reason| leave_reason.cause)
 }
 
-fn facts(submission: &Submission) -> &DagFacts {
-    let Target::Htcondor(facts) = &submission.target else { panic!("not for HTCondor") };
-    facts
+fn facts(dag: &DagJob) -> &DagFacts {
+    &dag.facts
 }
 
 fn task_names(workflow: &Workflow) -> Vec<&str> {

@@ -1,6 +1,6 @@
 //! The number of jobs, beside `condor_submit -dry-run`.
 
-use dagfit::read::dagman::read_submit_file;
+use dagfit::htcondor::dagman::read_submit_file;
 use dagfit::source::Source;
 
 use crate::{folder_with, htcondor, read, task_names};
@@ -96,7 +96,7 @@ fn assert_counts_agree(release: &str, statements: &[&str]) {
         let ads = std::fs::read_to_string(&ads).unwrap();
         let theirs = ads.lines().filter(|line| line.starts_with("ProcId")).count();
         let submission = read_submit_file(&Source::open(&path).unwrap()).unwrap();
-        let ours = submission.workflow.map(|workflow| workflow.task_count());
+        let ours = submission.submission.workflow.map(|workflow| workflow.task_count());
         if ours != Some(theirs) {
             different.push(format!("{statement}: {theirs} but {ours:?}"));
         }
@@ -125,7 +125,7 @@ fn a_node_has_the_jobs_of_its_first_queue_statement_and_a_later_one_leaves_the_d
     ] {
         let description = format!("executable = /bin/true\n{statements}\n");
         let submission = read(&[("w.dag", "JOB a a.sub\n"), ("a.sub", &description)]);
-        assert_eq!(submission.obstacle.is_some(), is_left, "{statements}");
-        assert_eq!(task_names(&submission.workflow.unwrap()), ["a[0]", "a[1]"]);
+        assert_eq!(submission.leave_reason.is_some(), is_left, "{statements}");
+        assert_eq!(task_names(&submission.submission.workflow.unwrap()), ["a[0]", "a[1]"]);
     }
 }

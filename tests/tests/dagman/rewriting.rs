@@ -1,6 +1,6 @@
 //! When a file that exists now may be the last run's.
 
-use dagfit::read::ObstacleKind;
+use dagfit::cause::Cause;
 
 use crate::*;
 
@@ -21,8 +21,8 @@ fn is_doubted(work: &str, lines: &str) -> bool {
         ("writer.sub", "arguments = --out work.sub\nqueue"),
         ("generate.sh", "#!/bin/sh\necho queue 9 >work.sub"),
     ]);
-    assert!(submission.workflow.is_some(), "{:?}", submission.obstacle);
-    obstacle(&submission).inspect(|&kind| assert_eq!(kind, ObstacleKind::MayBeRewritten)).is_some()
+    assert!(submission.workflow.is_some(), "{:?}", submission.leave_reason);
+    leave_reason(&submission).inspect(|&kind| assert_eq!(kind, Cause::MayBeRewritten)).is_some()
 }
 
 #[test]
@@ -73,5 +73,5 @@ fn a_submit_file_is_doubted_only_if_something_names_it() {
 fn a_node_whose_pattern_matches_nothing_yet_is_unknown() {
     let submission = read(&[("w.dag", "JOB a n.sub"), ("n.sub", "queue x matching *.part")]);
     assert!(submission.workflow.is_none());
-    assert_eq!(obstacle(&submission), Some(ObstacleKind::UnknownCount));
+    assert_eq!(leave_reason(&submission), Some(Cause::UnknownCount));
 }

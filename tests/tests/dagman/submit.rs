@@ -1,7 +1,7 @@
 //! What a submit description says about each job.
 
-use dagfit::read::ObstacleKind;
-use dagfit::read::dagman::read_submit_file;
+use dagfit::cause::Cause;
+use dagfit::htcondor::dagman::read_submit_file;
 use dagfit::source::Source;
 use dagfit::units::{Cores, Slots};
 use dagfit::workflow::Demand;
@@ -42,7 +42,7 @@ fn a_bad_hint_is_a_warning() {
         submission.warnings[0].to_string(),
         "w.dag:1: DagfitRuntime = \"-5\" is not a duration"
     );
-    assert_eq!(runtimes(&submission.workflow.unwrap()), [None]);
+    assert_eq!(runtimes(&submission.submission.workflow.unwrap()), [None]);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn nothing_of_one_node_stays_for_the_next() {
 fn an_undecided_condition_matters_only_where_the_count_depends_on_it() {
     let text = |name| format!("if version >= 24.3\n{name} = 2\nendif\nqueue $(n:3)");
     assert_eq!(workflow(&[("s.sub", &text("arguments"))]).task_count(), 3);
-    assert_eq!(obstacle(&read(&[("s.sub", &text("n"))])), Some(ObstacleKind::UnknownCount));
+    assert_eq!(leave_reason(&read(&[("s.sub", &text("n"))])), Some(Cause::UnknownCount));
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn no_command_is_ever_run() {
         let text = form.replace('@', &format!("/usr/bin/touch {}", witness.display()));
         let submission =
             read_submit_file(&Source::from_text(folder.path().join("s.sub"), text)).unwrap();
-        assert_eq!(obstacle(&submission), Some(ObstacleKind::UnknownCount), "{form}");
+        assert_eq!(leave_reason(&submission), Some(Cause::UnknownCount), "{form}");
         assert!(submission.workflow.is_none() && !witness.exists(), "{form}");
     }
 }
@@ -128,12 +128,16 @@ fn a_broken_file_is_an_error_alone_and_an_obstacle_in_a_dag() {
     for (text, message) in cases {
         assert_eq!(error(&[("s.sub", text)]), message);
         assert_eq!(
-            read(&[("w.dag", "JOB a s.sub"), ("s.sub", text)]).obstacle.unwrap().reason,
+            read(&[("w.dag", "JOB a s.sub"), ("s.sub", text)])
+                .submission
+                .leave_reason
+                .unwrap()
+                .text,
             message
         );
     }
     let inline = read(&[("w.dag", "\nJOB a {\n\nqueue many\n}")]);
-    assert!(inline.obstacle.unwrap().reason.starts_with("w.dag:4: "));
+    assert!(inline.submission.leave_reason.unwrap().text.starts_with("w.dag:4: "));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dagfit::read::{self, Format, Submission};
+use dagfit::read::{Format, Submission};
 
 const FOLDERS: [&str; 4] = ["wfformat/", "dax/", "pmc/", "dot/"];
 
@@ -19,7 +19,7 @@ fn every_workflow_in_the_corpus_has_the_manifests_counts() {
         if file.ends_with(".rescue") {
             continue;
         }
-        match read::submission(corpus.join(file)) {
+        match dagfit::formats::submission(corpus.join(file)) {
             Ok(submission) => check(file, &submission, [tasks, edges], notes),
             Err(error) => {
                 assert!(file.contains("cycle") && error.cause().contains("cycle"), "{error}")

@@ -7,7 +7,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use dagfit::read;
 use dagfit_tests::artefacts::stdout_of;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
@@ -46,7 +45,7 @@ fn rules_have_the_parents_that_makeflow_logs() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("w.mf");
         fs::write(&file, random_workflow(seed)).unwrap();
-        let submission = read::submission(&file).unwrap();
+        let submission = dagfit::formats::submission(&file).unwrap();
         let workflow = submission.workflow.unwrap();
 
         let analysis = stdout_of(Command::new("makeflow_analyze").arg("-i").arg(&file));
@@ -70,12 +69,12 @@ fn the_tasks_left_are_those_that_makeflow_runs_again() {
         let file = folder.path().join("w.mf");
         fs::write(&file, random_workflow(seed)).unwrap();
         makeflow(folder.path());
-        assert_eq!(read::submission(&file).unwrap().workflow.unwrap().task_count(), 0);
+        assert_eq!(dagfit::formats::submission(&file).unwrap().workflow.unwrap().task_count(), 0);
 
         fs::remove_file(folder.path().join("f5")).unwrap();
         let edited = fs::File::open(folder.path().join("f2")).unwrap();
         edited.set_modified(SystemTime::now() + Duration::from_secs(3600)).unwrap();
-        let workflow = read::submission(&file).unwrap().workflow.unwrap();
+        let workflow = dagfit::formats::submission(&file).unwrap().workflow.unwrap();
         let left: BTreeSet<_> = workflow.tasks().map(|task| workflow.name(task)).collect();
         let output = makeflow(folder.path());
         let rerun = output.lines().filter_map(|line| line.strip_prefix("submitting job: touch "));
@@ -101,7 +100,7 @@ fn outputs_that_the_script_removes_first_are_made_again() {
         let farm = "srun work_queue_worker localhost 9123 &\nmakeflow -T wq w.mf";
         let script = folder.path().join("job.sh");
         fs::write(&script, format!("#!/bin/bash\n#SBATCH -N8\n{before}\n{farm}\n")).unwrap();
-        let workflow = read::submission(&script).unwrap().workflow.unwrap();
+        let workflow = dagfit::formats::submission(&script).unwrap().workflow.unwrap();
         let left: BTreeSet<_> = workflow.tasks().map(|task| workflow.name(task)).collect();
         stdout_of(Command::new("sh").args(["-c", before]).current_dir(folder.path()));
         let output = makeflow(folder.path());

@@ -98,7 +98,7 @@ fn times_are_those_of_a_machine_of_speed_one() {
     };
     let policy = desk.write("dagfit.toml", "[[class]]\nname = 'a'\nmips = 1000\nspeed = 1\n");
     let ads = desk.write("ads", ad(0, 1000, 60) + &ad(1, 4000, 15));
-    let user = dagfit::plan::current_requester(&Default::default()).user;
+    let user = dagfit::policy::current_requester(&Default::default()).user;
     let history = desk.path("history");
     json(&[&"learn", &ads, &"--history", &history, &"--policy", &policy, &"--user", &user]);
     assert_eq!(desk.own_snapshot().runs[0].kinds[0].seconds, [60.0, 60.0]);

@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use dagfit::read::log::Log;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{Pool, on_each_version};
 use dagfit_tests::slurm::{Cluster, wait_for};
@@ -114,7 +113,11 @@ fi
             stdout_of(learn.args(["learn", "--htcondor", "--history"]).arg(desk.path("history")));
             Some(desk.snapshot(uid_of(user.home()))?.runs.pop()?.kinds[0].seconds[0].into())
         });
-        let logged = Log::open(&user.path("w.dag.nodes.log")).unwrap().next().unwrap().unwrap();
+        let logged = dagfit::formats::open_log(&user.path("w.dag.nodes.log"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap();
         assert!(logged.seconds.0.min(learned) >= 7.0, "{} and {learned}", logged.seconds);
     });
 }

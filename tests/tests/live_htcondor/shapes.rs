@@ -1,6 +1,6 @@
 //! Sub-DAGs, nodes of many jobs, service nodes and a user's own limits.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::htcondor::{Dag, User, Version, on_each_version, wait_for};
 
 use crate::fixtures::*;

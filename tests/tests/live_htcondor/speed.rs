@@ -1,6 +1,6 @@
 //! The speed floor and the rank, on a pool whose negotiator would pick the slowest machines.
 
-use dagfit::site::UnixTime;
+use dagfit::units::UnixTime;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{Ad, Pool, User, Version, on_each_version};
 

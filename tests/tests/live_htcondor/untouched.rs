@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{Ad, Dag, Pool, User, Version, on_each_version};
 

@@ -1,6 +1,6 @@
 //! With slurmdbd, a job has an account and a QOS even if it names none.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, wait_for};
 

@@ -1,6 +1,6 @@
 //! Job arrays are throttled where the policy asks, and stay so.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, Job, wait_for};
 

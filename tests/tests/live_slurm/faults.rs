@@ -4,9 +4,9 @@ use std::os::unix::fs::symlink;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
+use dagfit::slurm::profile::{Profile, Seal};
 use dagfit::units::{Nodes, Slots};
-use dagfit::wire::profile::{Profile, Seal};
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, User, wait_for};
 

@@ -1,8 +1,7 @@
 //! A workflow with no hints is sized cautiously at first, and from its own past after that.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit::estimate::RuntimeSource;
-use dagfit::read::log::Log;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::{Cluster, User};
 
@@ -72,7 +71,7 @@ fn the_wait_for_a_worker_is_no_part_of_a_rules_time() {
     user.write_makeflow_job("-N1 -t30");
     user.write_bag(&[1.0; 4]);
     user.sbatch(&["job.sh"]).complete();
-    let log = Log::open(&user.home().join("flow.mf.makeflowlog")).unwrap();
+    let log = dagfit::formats::open_log(&user.home().join("flow.mf.makeflowlog")).unwrap();
     let rules: Vec<_> = log.map(Result::unwrap).collect();
     let ends = || rules.iter().map(|rule| rule.ended.0 as f64);
     let starts = ends().zip(&rules).map(|(end, rule)| end - rule.seconds.0);
@@ -89,7 +88,7 @@ fn the_wait_for_a_free_step_is_no_part_of_a_tasks_time() {
     let farm = "parallel -j0 --joblog fit.log srun -N1 -n1 sleep ::: 2 2 2 2";
     user.write("job.sh", format!("#!/bin/bash\n#SBATCH -N1 --ntasks-per-node=2 -t30\n{farm}\n"));
     user.sbatch(&["job.sh"]).complete();
-    let log = Log::open(&user.home().join("fit.log")).unwrap();
+    let log = dagfit::formats::open_log(&user.home().join("fit.log")).unwrap();
     let whole_run = log.map(|task| task.unwrap().seconds.0).fold(0.0, f64::max);
     let plan = stdout_of(user.dagfit().args(["plan", "--json", "job.sh"]));
     let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();

@@ -1,6 +1,6 @@
 //! A smaller job must still meet its time limit, and its partition's and QOS's minimums.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::slurm::Cluster;
 
 use crate::{ENFORCE, QUEUE, cause_of_leaving, queue, with_farm};

@@ -16,7 +16,7 @@ mod sizing;
 
 use std::sync::LazyLock;
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::slurm::{Cluster, Job, User};
 
 const ENFORCE: &str = "mode = \"enforce\"\n";

@@ -1,6 +1,7 @@
 //! Modes, exemptions, and changing the policy under a running slurmctld.
 
-use dagfit::decide::{Action, Cause};
+use dagfit::cause::Cause;
+use dagfit::decide::Action;
 use dagfit_tests::slurm::Cluster;
 
 use crate::{ENFORCE, QUEUE, assert_as_without_dagfit, cause_of_leaving, queue, with_farm};

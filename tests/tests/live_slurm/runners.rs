@@ -1,9 +1,8 @@
 //! Real task runners do all their work, once, in a shrunk job.
 
 use dagfit::Slots;
-use dagfit::read::Target;
-use dagfit::read::script::{self, Invocation};
-use dagfit::schedule::dispatch::{Order, Setup, Stay, Turn, simulate_watching};
+use dagfit::simulate::{Order, Setup, Stay, Turn, simulate_watching};
+use dagfit::slurm::script::Invocation;
 use dagfit::source::Source;
 use dagfit_tests::slurm::{User, testbed};
 
@@ -48,9 +47,13 @@ fn makeflow_starts_its_rules_in_the_simulated_order() {
     user.write("flow.mf", ["a1: a", "a2: a", "a:", "b1: b", "b2: b", "b:"].map(rule).concat());
     let environment = [("PATH".into(), "/usr/bin:/bin".into())].into();
     let script = Source::open(user.home().join("job.sh")).unwrap();
-    let read = script::read(&script, &Invocation { environment, ..Invocation::default() }).unwrap();
-    let (Target::Slurm { farm: Some(farm), .. }, Some(flow)) = (read.target, read.workflow) else {
-        panic!("{:?}", read.obstacle)
+    let read = dagfit::formats::batch_script(
+        &script,
+        &Invocation { environment, ..Invocation::default() },
+    )
+    .unwrap();
+    let (Some(farm), Some(flow)) = (read.farm, read.workflow.clone()) else {
+        panic!("{:?}", read.leave_reason)
     };
     assert_ne!(farm.turns, Turn::UNKNOWN, "this build of Makeflow is not recognised");
 

@@ -1,6 +1,6 @@
 //! A farm that asks for too much gets less.
 
-use dagfit::decide::Cause;
+use dagfit::cause::Cause;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::slurm::User;
 

@@ -4,9 +4,10 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::process::{Command, Output};
 
-use dagfit::decide::{Cause, Decision};
+use dagfit::audit::{Journal, Record, System};
+use dagfit::cause::Cause;
+use dagfit::decide::Decision;
 use dagfit::policy::Mode;
-use dagfit::wire::audit::{Journal, Record, System};
 use dagfit::{Seconds, Slots};
 use dagfit_tests::artefacts::{built, dagfit, stdout_of};
 use tempfile::TempDir;

@@ -11,9 +11,12 @@ mod unchanged;
 use std::fs;
 use std::path::Path;
 
-use dagfit::read::script::{self, Invocation};
-use dagfit::read::{ObstacleKind, Submission, Target};
-use dagfit::request::slurm::{Farm, SlurmRequest};
+use dagfit::cause::Cause;
+use dagfit::formats::{self, Input};
+use dagfit::read::Submission;
+use dagfit::slurm::farm::Farm;
+use dagfit::slurm::request::SlurmRequest;
+use dagfit::slurm::script::{BatchJob, Invocation};
 use dagfit::source::Source;
 use dagfit::workflow::Characteristics;
 use tempfile::TempDir;
@@ -44,32 +47,36 @@ impl Folder {
     }
 
     /// Submits `body` under a header of two lines, so that its first line is line 3.
-    fn submit(&self, body: &str) -> Submission {
+    fn submit(&self, body: &str) -> BatchJob {
         self.submit_with(body, Invocation::default()).unwrap()
     }
 
-    fn submit_with(&self, body: &str, invocation: Invocation) -> dagfit::Result<Submission> {
+    fn submit_with(&self, body: &str, invocation: Invocation) -> dagfit::Result<BatchJob> {
         let source = Source::from_text("job.sh", format!("#!/bin/bash\n#SBATCH -N4 -n8\n{body}\n"));
-        script::read(&source, &Invocation { directory: Some(self.path().into()), ..invocation })
+        dagfit::formats::batch_script(
+            &source,
+            &Invocation { directory: Some(self.path().into()), ..invocation },
+        )
     }
 
     /// The tasks of a script that may be resized.
     #[track_caller]
     fn resizable(&self, body: &str) -> usize {
         let submission = self.submit(body);
-        assert_eq!(submission.obstacle, None, "{body}");
+        assert_eq!(submission.leave_reason, None, "{body}");
         assert!(farm(&submission).is_some(), "{body}");
         tasks(&submission).unwrap()
     }
 
     /// The tasks of a script that must be left, for a reason of this kind that names this line.
     #[track_caller]
-    fn left(&self, body: &str, kind: ObstacleKind, line: u32) -> Option<usize> {
+    fn left(&self, body: &str, kind: Cause, line: u32) -> Option<usize> {
         let submission = self.submit(body);
-        let obstacle = submission.obstacle.as_ref().unwrap_or_else(|| panic!("resized: {body}"));
-        assert_eq!(obstacle.kind, kind, "{body}: {}", obstacle.reason);
+        let leave_reason =
+            submission.leave_reason.as_ref().unwrap_or_else(|| panic!("resized: {body}"));
+        assert_eq!(leave_reason.cause, kind, "{body}: {}", leave_reason.text);
         let place = format!("job.sh:{line}: ");
-        assert!(obstacle.reason.starts_with(&place), "{body}: {}", obstacle.reason);
+        assert!(leave_reason.text.starts_with(&place), "{body}: {}", leave_reason.text);
         tasks(&submission)
     }
 }
@@ -87,14 +94,18 @@ fn names(submission: &Submission) -> Vec<&str> {
     workflow.tasks().map(|task| workflow.name(task)).collect()
 }
 
-fn farm(submission: &Submission) -> Option<Farm> {
-    let Target::Slurm { farm, .. } = &submission.target else { panic!("not for Slurm") };
-    *farm
+fn farm(job: &BatchJob) -> Option<Farm> {
+    job.farm
 }
 
-fn request(submission: &Submission) -> &SlurmRequest {
-    let Target::Slurm { request, .. } = &submission.target else { panic!("not for Slurm") };
-    request
+fn request(job: &BatchJob) -> &SlurmRequest {
+    &job.request
+}
+
+/// Reads a script that nobody has submitted.
+fn open(path: impl AsRef<Path>) -> BatchJob {
+    let Input::Slurm(job) = formats::open(path).unwrap() else { panic!("not for Slurm") };
+    *job
 }
 
 fn words(line: &str) -> Vec<String> {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dagfit::read::script::{self, Invocation, Script};
-use dagfit::read::{self, ObstacleKind};
+use dagfit::cause::Cause;
+use dagfit::slurm::script;
+use dagfit::slurm::script::{Invocation, Script};
 use dagfit::units::{Bytes, Cores, Nodes, Seconds, Slots};
 
 use crate::{Folder, request, tasks, words};
@@ -55,7 +56,7 @@ fn options_that_pin_the_size_leave_the_count() {
     for option in ["-w a,b", "-F nodes", "-N 2-6", "-N 2,4", "-m arbitrary", "--gpus=4"] {
         let submission = folder.submit(&format!("#SBATCH {option}\ndisBatch list"));
         assert_eq!(tasks(&submission), Some(4));
-        assert_eq!(submission.obstacle.unwrap().kind, ObstacleKind::Rigid, "{option}");
+        assert_eq!(submission.submission.leave_reason.unwrap().cause, Cause::Rigid, "{option}");
     }
     assert_eq!(folder.resizable("#SBATCH -N 4-4 --gres=gpu:1\ndisBatch list"), 4);
 }
@@ -67,8 +68,9 @@ fn a_wrapped_command_runs_where_chdir_says() {
     let (invocation, script) = Invocation::of_command(&typed, folder.path(), BTreeMap::new());
     assert_eq!(script, Script::Wrapped("disBatch list".into()));
     let submission =
-        script::read(&Script::source_of_wrapped("disBatch list"), &invocation).unwrap();
-    assert_eq!((tasks(&submission), &submission.obstacle), (Some(2), &None));
+        dagfit::formats::batch_script(&Script::source_of_wrapped("disBatch list"), &invocation)
+            .unwrap();
+    assert_eq!((tasks(&submission), &submission.leave_reason), (Some(2), &None));
     assert_eq!(request(&submission).directory, Some(folder.path().join("sub dir")));
 }
 
@@ -86,10 +88,10 @@ fn a_colon_on_the_command_line_makes_the_job_heterogeneous() {
 fn a_script_that_only_submits_another_is_followed_when_it_is_inspected() {
     let folder = Folder::new();
     folder.write("submit.sh", "module load disBatch\nsbatch -p a,b -n 40 disBatch list\n");
-    let submission = read::submission(folder.path().join("submit.sh")).unwrap();
+    let submission = crate::open(folder.path().join("submit.sh"));
     assert_eq!((tasks(&submission), request(&submission).tasks), (Some(4), Some(Slots(40))));
     let submitted = folder.submit("sbatch -n 40 disBatch list");
-    assert_eq!(submitted.obstacle.unwrap().kind, ObstacleKind::NotAWorkflow);
+    assert_eq!(submitted.submission.leave_reason.unwrap().cause, Cause::NotAWorkflow);
 }
 
 #[test]

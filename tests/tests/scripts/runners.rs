@@ -3,10 +3,10 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use dagfit::read::script::{self, Invocation};
-use dagfit::read::{self, Format};
-use dagfit::request::slurm::{Packing, Runner};
-use dagfit::schedule::dispatch::{Placement, Turn};
+use dagfit::read::Format;
+use dagfit::simulate::{Placement, Turn};
+use dagfit::slurm::farm::Packing;
+use dagfit::slurm::script::Invocation;
 use dagfit::source::Source;
 use dagfit::units::{Bytes, Cores, Slots};
 
@@ -38,7 +38,7 @@ python3 summarise.py && tar czf results.tgz b
 parallel gzip ::: a b
 wait"#;
     let submission = Folder::new().submit(script);
-    assert_eq!((&submission.obstacle, tasks(&submission)), (&None, Some(2)));
+    assert_eq!((&submission.leave_reason, tasks(&submission)), (&None, Some(2)));
     let (cores, memory) = (Some(Cores(2)), Some(Bytes::from_mebibytes(900)));
     assert_eq!(farm(&submission).unwrap().packing, Packing::Worker { cores, memory });
     assert_eq!(farm(&submission).unwrap().worker_disk, Some(Bytes::from_mebibytes(5000)));
@@ -60,7 +60,7 @@ fn workers_may_start_after_their_manager_and_one_to_a_node() {
                   srun -N $SLURM_NNODES -n $SLURM_NNODES sh -c \
                   'mkdir -p /tmp/$$ && exec work_queue_worker localhost $(cat port)' &\nwait %1";
     let submission = Folder::new().submit(script);
-    assert_eq!(submission.obstacle, None);
+    assert_eq!(submission.leave_reason, None);
     assert_eq!(
         farm(&submission).unwrap().packing,
         Packing::WorkerPerNode { cores: None, memory: None }
@@ -105,7 +105,8 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
             environment: [("PATH".into(), "gone:debian".into())].into(),
             ..Invocation::default()
         };
-        let submission = script::read(&Source::from_text("job.sh", script), &invocation);
+        let submission =
+            dagfit::formats::batch_script(&Source::from_text("job.sh", script), &invocation);
         farm(&submission.unwrap()).unwrap().turns
     };
     assert_eq!(["/bin/bash", "/bin/bash -l"].map(under), [Turn::STACK, Turn::UNKNOWN]);
@@ -180,7 +181,7 @@ fn disbatch_numbers_barriers_with_its_tasks() {
                 #DISBATCH repeat 2 start 10 step 5 ./part\n  # a comment\n#DISBATCH BARRIER CHECK\n\
                 #DISBATCH BARRIER\n./merge\n./plot\n#DISBATCH NONSENSE\n";
     folder.write("Tasks", list);
-    let alone = read::submission(folder.path().join("Tasks")).unwrap();
+    let alone = dagfit::formats::submission(folder.path().join("Tasks")).unwrap();
     assert_eq!((alone.format, edges(&alone)), (Format::Tasklist, 4));
     assert_eq!(names(&alone), ["part_0", "part_1", "merge_4", "plot_5"]);
     assert_eq!(alone.warnings[0].line(), Some(9));
@@ -195,7 +196,7 @@ fn disbatch_numbers_barriers_with_its_tasks() {
 fn a_repeat_over_the_limit_is_refused_with_its_line() {
     let folder = Folder::new();
     folder.write("Tasks", "./a\n#DISBATCH REPEAT 99999999999999999999999 ./b\n");
-    let error = read::submission(folder.path().join("Tasks")).unwrap_err();
+    let error = dagfit::formats::submission(folder.path().join("Tasks")).unwrap_err();
     assert_eq!((error.line(), error.cause()), (Some(2), "more than the limit of 10000000 tasks"));
 }
 
@@ -205,7 +206,7 @@ fn launcher_reads_its_list_from_the_environment() {
     let script = "module load launcher\nexport LAUNCHER_JOB_FILE=list LAUNCHER_SCHED=interleaved\n\
                   $LAUNCHER_DIR/paramrun";
     let farm = farm(&folder.submit(script)).unwrap();
-    assert_eq!((farm.runner, farm.dealt_in_turn), (Runner::Launcher, true));
+    assert_eq!((farm.counts_nodes, farm.dealt_in_turn), (true, true));
     assert_eq!(folder.resizable(script), 4);
     assert_eq!(folder.resizable("LAUNCHER_WORKDIR='sub dir' LAUNCHER_JOB_FILE=list paramrun"), 2);
 }
@@ -220,7 +221,7 @@ fn waits_between_steps_become_dependencies() {
         ("for i in 1 2; do S a && S b & p+=($!); done; wait ${p[0]}; S c; wait", (5, 3)),
     ] {
         let submission = folder.submit(&script.replace('S', "srun --exact -N1 -n1"));
-        assert_eq!(submission.obstacle, None, "{script}");
+        assert_eq!(submission.leave_reason, None, "{script}");
         assert_eq!((tasks(&submission).unwrap(), edges(&submission)), expected, "{script}");
     }
 }
@@ -230,7 +231,7 @@ fn a_declared_workflow_vouches_for_an_unknown_runner() {
     let folder = Folder::new();
     folder.write("samples", "alpha\nbeta\n");
     let script = "#DAGFIT workflow=w.dag\nmodule load x\nsrun ./runner w.dag\n./report w.dag";
-    assert_eq!(farm(&folder.submit(script)).unwrap().runner, Runner::Declared);
+    assert!(farm(&folder.submit(script)).unwrap().is_declared);
     assert_eq!(folder.resizable(script), 3);
     assert_eq!(folder.resizable("#DAGFIT workflow=samples\npython run.py $SLURM_NTASKS"), 2);
 }
@@ -239,6 +240,6 @@ fn a_declared_workflow_vouches_for_an_unknown_runner() {
 fn a_model_makes_a_parallel_step_moldable() {
     let folder = Folder::new();
     let moldable = folder.submit("#DAGFIT model=jacobi size=100\nmpirun -np $SLURM_NTASKS ./solve");
-    assert_eq!((&moldable.obstacle, farm(&moldable), tasks(&moldable)), (&None, None, Some(1)));
-    assert!(folder.submit("#DAGFIT model=jacobi\nmpirun -np 8 ./solve").obstacle.is_some());
+    assert_eq!((&moldable.leave_reason, farm(&moldable), tasks(&moldable)), (&None, None, Some(1)));
+    assert!(folder.submit("#DAGFIT model=jacobi\nmpirun -np 8 ./solve").leave_reason.is_some());
 }

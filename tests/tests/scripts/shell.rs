@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use dagfit::read::ObstacleKind::NotUnderstood;
-use dagfit::read::script::Invocation;
+use dagfit::cause::Cause::NotUnderstood;
+use dagfit::slurm::script::Invocation;
 use dagfit_tests::artefacts::stdout_of;
 
 use crate::{Folder, tasks, words};
@@ -80,7 +80,7 @@ fn characters_that_the_shell_misreads_are_named() {
     assert_eq!(folder.submit("disBatch\u{A0}list").warnings[0].line(), Some(3));
     for text in ["#!/bin/sh\r#SBATCH -a 1-9\r./a\r", "# two\r./a\r./b\r"] {
         folder.write("old", text);
-        let error = dagfit::read::submission(folder.path().join("old")).unwrap_err();
+        let error = dagfit::formats::submission(folder.path().join("old")).unwrap_err();
         assert!(error.cause().contains("carriage return"), "{error}");
     }
 }

@@ -1,8 +1,6 @@
 //! What must never be resized.
 
-use dagfit::read::ObstacleKind::{
-    MayBeRewritten, NotAWorkflow, NotUnderstood, Rigid, UnknownCount,
-};
+use dagfit::cause::Cause::{MayBeRewritten, NotAWorkflow, NotUnderstood, Rigid, UnknownCount};
 
 use crate::{Folder, tasks};
 
@@ -12,7 +10,10 @@ const FARM: &str = "parallel -j $SLURM_NTASKS srun --exact -N1 -n1 ./fit";
 fn an_ordinary_script_is_one_task() {
     let folder = Folder::new();
     let submission = folder.submit("module load r\nsrun -n1 Rscript fit.R");
-    assert_eq!((tasks(&submission), submission.obstacle.unwrap().kind), (Some(1), NotAWorkflow));
+    assert_eq!(
+        (tasks(&submission), submission.submission.leave_reason.unwrap().cause),
+        (Some(1), NotAWorkflow)
+    );
     for step in ["srun ./solve", "mpirun -np $SLURM_NTASKS ./solve", "apptainer exec i mpirun a"] {
         assert_eq!(folder.left(step, Rigid, 3), Some(1));
     }
@@ -56,7 +57,10 @@ fn a_literal_count_gets_advice() {
         "LAUNCHER_NHOSTS=4 LAUNCHER_JOB_FILE=list paramrun",
     ] {
         assert!(folder.left(script, Rigid, 3).is_some(), "{script}");
-        assert!(folder.submit(script).obstacle.unwrap().advice.is_some(), "{script}");
+        assert!(
+            folder.submit(script).submission.leave_reason.unwrap().advice.is_some(),
+            "{script}"
+        );
     }
 }
 

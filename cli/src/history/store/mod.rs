@@ -9,12 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use dagfit::read::log::Outcome;
+use dagfit::history::Outcome;
+pub use query::StoredRun;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
 use super::account;
-
-pub use query::StoredRun;
 
 const VERSION: u32 = 1;
 

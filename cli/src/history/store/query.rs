@@ -1,10 +1,9 @@
 //! Reading the store, a row at a time.
 
-use dagfit::estimate::{Compiler, Digest, Ending, Speeds, Summary};
-use dagfit::read::log::{Outcome, Record};
-use dagfit::site::{Site, UnixTime};
-use dagfit::units::{Bytes, Nodes, Seconds};
-use dagfit::wire::snapshot::{QueueWait, Snapshot};
+use dagfit::history::snapshot::{QueueWait, Snapshot};
+use dagfit::history::{Compiler, Digest, Ending, Outcome, Record, Speeds, Summary};
+use dagfit::site::Site;
+use dagfit::units::{Bytes, Nodes, Seconds, UnixTime};
 use rusqlite::{OptionalExtension, Result, Row, params};
 
 use super::{OUTCOMES, Store};

@@ -1,7 +1,7 @@
 //! Adding to the store.
 
-use dagfit::read::log::{Allocation, Record};
-use dagfit::site::UnixTime;
+use dagfit::history::{Allocation, Record};
+use dagfit::units::UnixTime;
 use rusqlite::{OptionalExtension, Params, Result, params};
 
 use super::{OUTCOMES, Store};

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use dagfit::Policy;
 use dagfit::predict::model::Model;
-use dagfit::site::UnixTime;
 use dagfit::source::Source;
-use dagfit::units::Seconds;
+use dagfit::units::{Seconds, UnixTime};
 
 use super::{Finding, note, ok, problem, site};
 use crate::history;

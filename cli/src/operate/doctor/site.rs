@@ -2,7 +2,8 @@
 
 use dagfit::Policy;
 use dagfit::policy::slurm::policy_path;
-use dagfit::site::{NodeClass, Origin, Site, UnixTime};
+use dagfit::site::{NodeClass, Origin, Site};
+use dagfit::units::UnixTime;
 
 use super::{Finding, note, ok, problem};
 use crate::htcondor;

@@ -1,8 +1,8 @@
 //! One decision with its job's ending, and what it saved.
 
 use dagfit::Action;
+use dagfit::audit::Record;
 use dagfit::units::Seconds;
-use dagfit::wire::audit::Record;
 use serde::Serialize;
 
 use crate::operate::outcome::Ending;

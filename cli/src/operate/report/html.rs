@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dagfit::wire::audit::System;
+use dagfit::audit::System;
 use dagfit_lab::plot::{Chart, Scale, Series};
 
 use super::entry::{Entry, Fate};

@@ -10,14 +10,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use dagfit::site::UnixTime;
-use dagfit::units::Seconds;
+use dagfit::units::{Seconds, UnixTime};
+use entry::Entry;
+use summary::Summary;
 
 use super::policies::Policies;
 use super::{audit, outcome};
 use crate::output;
-use entry::Entry;
-use summary::Summary;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

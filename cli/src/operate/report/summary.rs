@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dagfit::decide::Cause;
-use dagfit::site::UnixTime;
-use dagfit::units::Seconds;
-use dagfit::wire::audit::System;
+use dagfit::audit::System;
+use dagfit::cause::Cause;
+use dagfit::units::{Seconds, UnixTime};
 use serde::Serialize;
 
 use super::entry::{Entry, Fate};

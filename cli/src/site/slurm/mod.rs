@@ -9,13 +9,13 @@ mod records;
 mod tests;
 
 use anyhow::Result;
-use dagfit::site::{NodeClass, Site, UnixTime};
+use dagfit::site::{NodeClass, Site};
 use dagfit::source::Source;
-use dagfit::units::Nodes;
+use dagfit::units::{Nodes, UnixTime};
+use records::Listing;
 
 use super::classify::{Machine, classify};
 use crate::tool::output_of;
-use records::Listing;
 
 /// Asks the live cluster.
 pub fn discover(named: &[NodeClass], now: UnixTime) -> Result<Site> {

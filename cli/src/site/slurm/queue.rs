@@ -1,7 +1,6 @@
 //! How long a job waits in a partition, judged from the queue.
 
-use dagfit::site::UnixTime;
-use dagfit::units::Seconds;
+use dagfit::units::{Seconds, UnixTime};
 
 use super::records::time;
 

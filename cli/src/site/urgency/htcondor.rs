@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use dagfit::select::urgency::{HTCONDOR_SHIFT, HTCONDOR_STAMP, Stamp};
+use dagfit::htcondor::changes::{URGENCY_SHIFT, URGENCY_STAMP};
+use dagfit::select::urgency::Stamp;
 use serde_json::Value;
 
 use super::{Change, Moment};
@@ -16,9 +17,9 @@ const JOBS_PER_EDIT: usize = 200;
 
 pub fn changes(moment: &Moment<'_>) -> Result<Vec<Change>> {
     let wanted =
-        format!("(JobStatus == {IDLE} && isString({HTCONDOR_STAMP})) || DAG_NodesTotal > 0");
+        format!("(JobStatus == {IDLE} && isString({URGENCY_STAMP})) || DAG_NodesTotal > 0");
     let attributes = format!(
-        "ClusterId,ProcId,JobStatus,JobPrio,DAGManJobId,DAG_NodesTotal,DAG_NodesDone,{HTCONDOR_STAMP},{HTCONDOR_SHIFT}"
+        "ClusterId,ProcId,JobStatus,JobPrio,DAGManJobId,DAG_NodesTotal,DAG_NodesDone,{URGENCY_STAMP},{URGENCY_SHIFT}"
     );
     let arguments = ["-allusers", "-json", "-constraint", &wanted, "-attributes", &attributes];
     let queue = tool::output_of("condor_q", &arguments)?;
@@ -44,7 +45,7 @@ fn changes_in(jobs: &[Value], moment: &Moment<'_>) -> Vec<Change> {
     }
     let mut changes = Vec::new();
     for ([before, after, shift], jobs) in alike {
-        let edits = [format!("JobPrio={after}"), format!("{HTCONDOR_SHIFT}={shift}")];
+        let edits = [format!("JobPrio={after}"), format!("{URGENCY_SHIFT}={shift}")];
         changes.extend(jobs.chunks(JOBS_PER_EDIT).map(|jobs| Change {
             jobs: jobs.to_vec(),
             before,
@@ -59,8 +60,8 @@ fn changes_in(jobs: &[Value], moment: &Moment<'_>) -> Vec<Change> {
 /// The shift is added to the job's own priority, so that the order within a DAG stays.
 fn edit(job: &Value, share: f64, moment: &Moment<'_>) -> Option<[i32; 3]> {
     let number = |name: &str| i32::try_from(job[name].as_i64()?).ok();
-    let (priority, old) = (number("JobPrio")?, number(HTCONDOR_SHIFT)?);
-    let stamp: Stamp = job[HTCONDOR_STAMP].as_str()?.parse().ok()?;
+    let (priority, old) = (number("JobPrio")?, number(URGENCY_SHIFT)?);
+    let stamp: Stamp = job[URGENCY_STAMP].as_str()?.parse().ok()?;
     let stamp = Stamp { latency: stamp.latency * share, ..stamp };
     let shift = stamp.factors(moment.site, &[], moment.now).shift(moment.policy);
     (shift != old).then_some([priority, priority.checked_sub(old)?.checked_add(shift)?, shift])
@@ -69,14 +70,15 @@ fn edit(job: &Value, share: f64, moment: &Moment<'_>) -> Option<[i32; 3]> {
 #[cfg(test)]
 mod tests {
     use dagfit::policy::selection::Urgency;
-    use dagfit::site::{Site, UnixTime};
+    use dagfit::site::Site;
+    use dagfit::units::UnixTime;
     use serde_json::json;
 
     use super::*;
 
     fn node(cluster: u32, priority: i32, stamp: &str) -> Value {
         json!({ "ClusterId": cluster, "ProcId": 0, "JobStatus": 1, "JobPrio": priority, "DAGManJobId": 1,
-                HTCONDOR_STAMP: stamp, HTCONDOR_SHIFT: 5 })
+                URGENCY_STAMP: stamp, URGENCY_SHIFT: 5 })
     }
 
     #[test]

@@ -10,12 +10,12 @@ use anyhow::{Result, ensure};
 use dagfit::Policy;
 use dagfit::policy::Mode;
 use dagfit::policy::selection::Urgency;
-use dagfit::site::{Site, UnixTime};
+use dagfit::site::Site;
+use dagfit::units::UnixTime;
 use serde::Serialize;
 
 use super::System;
-use crate::output;
-use crate::tool;
+use crate::{output, tool};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

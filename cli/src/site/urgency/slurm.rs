@@ -1,7 +1,7 @@
 //! New nice values for Slurm's pending jobs.
 
 use anyhow::Result;
-use dagfit::select::urgency::SlurmNote;
+use dagfit::slurm::urgency::UrgencyNote;
 
 use super::{Change, Moment};
 use crate::tool;
@@ -23,10 +23,10 @@ fn change(row: &str, moment: &Moment<'_>) -> Option<Change> {
     };
     let id: u32 = id.parse().ok()?;
     let (old, old_text) =
-        SlurmNote::find(comment).filter(|(old, _)| nice.parse() == Ok(old.nice))?;
+        UrgencyNote::find(comment).filter(|(old, _)| nice.parse() == Ok(old.nice))?;
     let partitions: Vec<_> = partitions.split(',').map(String::from).collect();
     let nice = -old.stamp.factors(moment.site, &partitions, moment.now).shift(moment.policy);
-    let comment = comment.replace(old_text, &SlurmNote { nice, ..old }.to_string());
+    let comment = comment.replace(old_text, &UrgencyNote { nice, ..old }.to_string());
     (nice != old.nice).then(|| Change {
         jobs: vec![id.to_string()],
         before: old.nice,
@@ -43,7 +43,8 @@ fn change(row: &str, moment: &Moment<'_>) -> Option<Change> {
 #[cfg(test)]
 mod tests {
     use dagfit::policy::selection::Urgency;
-    use dagfit::site::{Site, UnixTime};
+    use dagfit::site::Site;
+    use dagfit::units::UnixTime;
 
     use super::*;
 

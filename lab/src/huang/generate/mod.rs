@@ -4,11 +4,10 @@ mod montage;
 mod random;
 mod universe;
 
+use dagfit::units::{Bandwidth, Bytes, Seconds};
 pub use montage::Montage;
 pub use random::RandomDag;
 pub use universe::Universe;
-
-use dagfit::units::{Bandwidth, Bytes, Seconds};
 
 /// The clock rate on which the dissertation states runtimes.
 pub const REFERENCE_GHZ: f64 = 1.5;

@@ -4,7 +4,6 @@
 //! parameters. The distributions here are assumed, and keep what the text does say: about 33 hosts
 //! a cluster, node degrees that follow a power law, and links from OC3 to 10 Gbit/s.
 
-use dagfit::schedule::heuristic::{Cluster, Platform};
 use dagfit::source::Source;
 use dagfit::units::Bandwidth;
 use dagfit::{Error, Result};
@@ -15,6 +14,7 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
 use super::REFERENCE_GHZ;
+use crate::schedule::heuristic::{Cluster, Platform};
 
 const VERSION: u32 = 1;
 const CLOCK_RATES_GHZ: [f64; 8] = [1.5, 1.8, 2.0, 2.4, 2.8, 3.0, 3.2, 3.5];

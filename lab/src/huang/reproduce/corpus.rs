@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use dagfit::formats::Input;
 use dagfit::policy::Predictor;
-use dagfit::read::{self, Submission};
+use dagfit::read::Submission;
 use dagfit::{Error, Planner, Policy, Result};
 
 use crate::parallel::Workers;
@@ -32,7 +33,7 @@ pub fn corpus(folder: &Path, model_file: Option<&Path>, workers: Workers) -> Res
     let planners = PREDICTORS.into_iter().map(planner).collect::<Result<Vec<_>>>()?;
     let files = json_files(folder)?;
     let planned = workers.map(&files, |path| {
-        let submission = read::submission(path)?;
+        let submission = dagfit::formats::submission(path)?;
         planners.iter().map(|planner| outcome(planner, &submission)).collect::<Result<Vec<_>>>()
     });
     let all = planned.into_iter().collect::<Result<Vec<_>>>()?;
@@ -77,7 +78,7 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Under either predictor, a decision's time is that of simulating the size that it names.
 fn outcome(planner: &Planner, submission: &Submission) -> Result<Outcome> {
-    let decision = planner.plan_submission(submission)?.decision;
+    let decision = planner.plan_input(&Input::Plain(submission.clone()))?.decision;
     let slots = decision.slots.zip(decision.baseline_slots);
     let times = decision.predicted_seconds.zip(decision.baseline_seconds);
     let Some(((slots, width), (time, baseline))) = slots.zip(times.filter(|t| t.1.0 > 0.0)) else {

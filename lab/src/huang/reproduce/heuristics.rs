@@ -1,8 +1,7 @@
 //! Table VI-4 and Figure VI-5: the heuristic model and the size model together.
 
-use dagfit::predict::model::Query;
 use dagfit::predict::model::tables::HEURISTICS;
-use dagfit::schedule::heuristic::Heuristic;
+use dagfit::predict::model::{Heuristic, Query};
 use dagfit::workflow::Characteristics;
 
 use super::{MIDPOINT_CCRS, MIDPOINT_SIZES, SEARCH, Setup};

@@ -7,18 +7,17 @@ mod montage;
 mod schemes;
 mod sizes;
 
-use dagfit::predict::model::Model;
-
-use super::curve::{Curve, Point, Scan};
-use super::train::observe::{FINE, THRESHOLDS};
-use crate::parallel::Workers;
-
 pub use corpus::corpus;
+use dagfit::predict::model::Model;
 pub use heuristics::heuristics;
 pub use knees::knees;
 pub use montage::montage;
 pub use schemes::schemes;
 pub use sizes::sizes;
+
+use super::curve::{Curve, Point, Scan};
+use super::train::observe::{FINE, THRESHOLDS};
+use crate::parallel::Workers;
 
 /// Table V-4.
 const MIDPOINT_SIZES: [u32; 4] = [300, 750, 3000, 7500];

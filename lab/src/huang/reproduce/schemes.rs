@@ -1,6 +1,6 @@
 //! Chapter IV: MCP and greedy, each on the whole universe, the top hosts and a virtual grid.
 
-use dagfit::schedule::heuristic::{Heuristic, Platform};
+use dagfit::predict::model::Heuristic;
 use dagfit::units::Seconds;
 use dagfit::workflow::{Levels, Workflow};
 
@@ -9,6 +9,7 @@ use crate::huang::curve::graph_of;
 use crate::huang::generate::{Montage, RandomDag, Universe};
 use crate::plot::{Chart, Scale, Series};
 use crate::report::{Report, Table, Value, mean};
+use crate::schedule::heuristic::{Platform, Scheduler};
 
 const CLUSTERS: u32 = 1000;
 /// The floor in the vgDL of Figure IV-4.

@@ -1,7 +1,7 @@
 //! From observed curves to the model's tables.
 
+use dagfit::predict::model::Heuristic;
 use dagfit::predict::model::tables::{Cell, Choice, Grid, Ladder, Plane, Slice, Table, Tables};
-use dagfit::schedule::heuristic::Heuristic;
 
 use super::observe::{
     CCRS, EXTREME_HETEROGENEITIES, HETEROGENEITIES, LADDER_CCRS, LADDER_GHZ, LADDER_PARALLELISMS,

@@ -12,12 +12,11 @@ use std::str::FromStr;
 
 use dagfit::predict::model::Model;
 use dagfit::{Error, Result};
+pub use observe::Settings;
+use parts::Parts;
+pub use parts::write_whole;
 
 use crate::parallel::Workers;
-use parts::Parts;
-
-pub use observe::Settings;
-pub use parts::write_whole;
 
 /// One of several shares of the work, written `2/8` and counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

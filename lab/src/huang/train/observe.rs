@@ -1,7 +1,7 @@
 //! The observation set (V.2.3, VI.1, VII.5.1): which DAGs are scheduled, and under what.
 
+use dagfit::predict::model::Heuristic;
 use dagfit::predict::model::tables::HEURISTICS;
-use dagfit::schedule::heuristic::Heuristic;
 use dagfit::workflow::Characteristics;
 use serde::{Deserialize, Serialize};
 

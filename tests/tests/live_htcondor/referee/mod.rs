@@ -7,9 +7,8 @@ mod run;
 
 use std::sync::Mutex;
 
-use dagfit_tests::htcondor::{NEGOTIATION_SECONDS, PoolBuilder};
-
 use case::Case;
+use dagfit_tests::htcondor::{NEGOTIATION_SECONDS, PoolBuilder};
 use run::Outcome;
 
 /// The default policy's.

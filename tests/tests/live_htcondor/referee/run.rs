@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::Write;
 use std::process::Command;
 
-use dagfit::wire::audit::Record;
+use dagfit::audit::Record;
 use dagfit_tests::artefacts::stdout_of;
 use dagfit_tests::htcondor::{NEGOTIATION_SECONDS, Pool, User, wait_for};
 

@@ -5,15 +5,14 @@ mod pace;
 mod reach;
 mod steps;
 
-use dagfit::decide::Decision;
-use dagfit::decide::slurm::{Setting, decide};
-use dagfit::estimate::{self, Sources};
-use dagfit::plan::slurm::{Live, LivePartition, NodeKind, profile};
-use dagfit::read::script::{self, Invocation};
-use dagfit::request::slurm::SlurmRequest;
+use dagfit::Policy;
+use dagfit::decide::{Context, Decision};
+use dagfit::slurm::request::SlurmRequest;
+use dagfit::slurm::ruling::{Setting, decide};
+use dagfit::slurm::script::Invocation;
+use dagfit::slurm::sizing::{Live, LivePartition, NodeKind, profile};
 use dagfit::source::Source;
 use dagfit::units::{Cores, Nodes};
-use dagfit::{Planner, Policy};
 
 use crate::{Folder, request};
 
@@ -61,12 +60,10 @@ impl Cluster {
         let source = Source::from_text(self.folder.path().join("job.sh"), text);
         let directory = Some(self.folder.path().into());
         let invocation = Invocation { directory, ..Invocation::default() };
-        let submission = script::read(&source, &invocation).unwrap();
-        let planner = Planner::new(Policy::default()).unwrap();
-        let Planner { policy, site, requester, now, lookup, .. } = &planner;
-        let sources = Sources::open(&submission, policy, lookup).unwrap();
-        let estimate = submission.workflow.as_ref().map(|flow| estimate::runtimes(flow, &sources));
-        let profile = profile(&planner, &submission, estimate.as_ref(), &self.live);
+        let submission = dagfit::formats::batch_script(&source, &invocation).unwrap();
+        let context = Context::new(Policy::default()).unwrap();
+        let Context { policy, site, requester, now, .. } = &context;
+        let profile = profile(&context, &submission, &self.live).unwrap();
         let mut request = request(&submission).clone();
         between(&mut request);
         let setting = Setting { policy, site, requester, now: *now, shows_bids: false };

@@ -1,0 +1,151 @@
+//! From the records of one run to its summary, in bounded memory.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::snapshot::{KindTimes, Run, task_key};
+use super::{Outcome, Record};
+use crate::read::command::base_name;
+use crate::units::{Bytes, Seconds};
+use crate::workflow::name_pattern;
+
+/// The most tasks held. A larger run is sampled evenly, by the tasks' keys.
+const MAX_TASKS_HELD: usize = 1 << 17;
+
+/// Takes the records of one run, in any order.
+#[derive(Debug, Default)]
+pub struct Digest {
+    run: Run,
+    latest: HashMap<u32, Attempt>,
+    /// Only a key that ends in this many zero bits is held.
+    halvings: u32,
+    bytes: (f64, u64),
+}
+
+#[derive(Debug)]
+struct Attempt {
+    kind: (String, String),
+    seconds: f32,
+    outcome: Outcome,
+    /// Orders a task's attempts. Within one second, a success is the retry.
+    order: (u64, bool),
+}
+
+/// A run, and how it ended.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub run: Run,
+    pub ending: Ending,
+}
+
+/// The worst that the last attempt at any task came to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Completed,
+    Failed,
+    TimedOut(Seconds),
+}
+
+/// Takes one more task's program into the `shared` one. Files of one name share just that name.
+pub(crate) fn share_program(shared: &mut String, program: &str) {
+    if shared != program && shared != base_name(program) {
+        base_name(program).clone_into(shared);
+    }
+}
+
+impl Digest {
+    /// Adds an attempt that ran on a machine of relative speed `speed`.
+    pub fn push(&mut self, record: &Record, speed: f64) {
+        self.count(record);
+        let key = task_key(&record.task);
+        let order = (record.ended.0, record.outcome == Outcome::Completed);
+        let is_wanted = match self.latest.get(&key) {
+            Some(earlier) => earlier.order <= order,
+            None => self.samples(key) || record.outcome == Outcome::TimedOut,
+        };
+        if is_wanted {
+            let kind = (record.program.clone(), name_pattern(&record.task));
+            let seconds = (record.seconds.0 * speed).min(f32::MAX.into()) as f32;
+            self.latest.insert(key, Attempt { kind, seconds, outcome: record.outcome, order });
+        }
+        if self.latest.len() > MAX_TASKS_HELD {
+            self.halve();
+        }
+    }
+
+    fn count(&mut self, record: &Record) {
+        let run = &mut self.run;
+        if run.attempts == 0 {
+            run.workflow.clone_from(&record.workflow);
+        }
+        run.attempts += 1;
+        run.failures += u64::from(record.outcome != Outcome::Completed);
+        run.ended = run.ended.max(record.ended);
+        let attempt = task_key(&format!("{} {}", record.task, record.attempt));
+        run.fingerprint = run.fingerprint.wrapping_add(attempt);
+        if record.waited.is_some_and(|waited| run.dispatch_delay.is_none_or(|d| waited < d)) {
+            run.dispatch_delay = record.waited;
+        }
+        if let Some(bytes) = record.bytes {
+            self.bytes = (self.bytes.0 + bytes.0 as f64, self.bytes.1 + 1);
+        }
+    }
+
+    fn samples(&self, key: u32) -> bool {
+        key.trailing_zeros() >= self.halvings
+    }
+
+    /// Keeps one timeout beyond the sample, since one is enough to decide the ending.
+    fn halve(&mut self) {
+        self.halvings += 1;
+        let (halvings, timeout) = (self.halvings, self.longest_timeout().map(|(key, _)| key));
+        self.latest.retain(|&key, _| key.trailing_zeros() >= halvings || Some(key) == timeout);
+    }
+
+    fn longest_timeout(&self) -> Option<(u32, f32)> {
+        let late = self.latest.iter().filter(|(_, attempt)| attempt.outcome == Outcome::TimedOut);
+        let late = late.map(|(&key, attempt)| (key, attempt.seconds));
+        late.max_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)))
+    }
+
+    pub fn finish(self) -> Summary {
+        let failed = self.latest.values().any(|attempt| attempt.outcome == Outcome::Failed);
+        let ending = match self.longest_timeout() {
+            Some((_, seconds)) => Ending::TimedOut(Seconds(seconds.into())),
+            None if failed => Ending::Failed,
+            None => Ending::Completed,
+        };
+        let mut by_kind = BTreeMap::new();
+        for (key, Attempt { kind: (program, pattern), seconds, outcome, .. }) in self.latest {
+            let kind = by_kind.entry((base_name(&program).to_owned(), pattern));
+            let (shared, attempts) = kind.or_insert_with(|| (program.clone(), Vec::new()));
+            share_program(shared, &program);
+            attempts.push((seconds, key, outcome));
+        }
+        let kinds = by_kind.into_iter().filter_map(|((_, pattern), (program, attempts))| {
+            let (seconds, keys) = usable(attempts);
+            let tasks = (seconds.len() as u64) << self.halvings.min(32);
+            (tasks > 0).then_some(KindTimes { program, pattern, tasks, seconds, keys })
+        });
+        let (bytes, movers) = self.bytes;
+        let bytes_per_task = (movers > 0).then(|| Bytes((bytes / movers as f64) as u64));
+        Summary { run: Run { kinds: kinds.collect(), bytes_per_task, ..self.run }, ending }
+    }
+}
+
+/// The times of one kind that count, ascending, with their keys.
+///
+/// A timeout only says that the task takes longer. So it counts if it is longer than every
+/// completed task, and never makes the kind look shorter.
+fn usable(mut attempts: Vec<(f32, u32, Outcome)>) -> (Vec<f32>, Vec<u32>) {
+    attempts.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let last_completed = attempts.iter().rposition(|attempt| attempt.2 == Outcome::Completed);
+    let counts = |index: usize, outcome| match outcome {
+        Outcome::Completed => true,
+        Outcome::TimedOut => last_completed.is_none_or(|last| index > last),
+        Outcome::Failed => false,
+    };
+    let kept = attempts.into_iter().enumerate().filter(|(index, (.., end))| counts(*index, *end));
+    kept.map(|(_, (seconds, key, _))| (seconds, key)).unzip()
+}

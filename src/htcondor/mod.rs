@@ -1,0 +1,9 @@
+//! All that dagfit knows of HTCondor.
+//!
+//! [`dagman`] reads a DAG and its submit files, [`sizing`] finds its cap, and [`changes`] is what the
+//! hook in `condor_dagman` then applies.
+
+pub mod changes;
+pub mod dagman;
+pub mod log;
+pub mod sizing;

@@ -1,0 +1,142 @@
+//! One call in a script, with all that a recogniser may ask about it.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::CountError;
+use crate::Error;
+use crate::cause::{Cause, LeaveReason};
+use crate::read::{Format, Submission};
+use crate::slurm::request::SlurmRequest;
+use crate::slurm::shell::options::Options;
+use crate::slurm::shell::{Call, Shell, marks};
+use crate::source::Source;
+use crate::units::Cores;
+
+pub(crate) struct CallSite<'a> {
+    pub script: &'a Path,
+    pub request: &'a SlurmRequest,
+    /// sbatch's options.
+    pub header: &'a Options<'a>,
+    /// `PATH` as the job gets it, before the script changes it.
+    pub inherited_path: &'a str,
+    pub shell: &'a mut Shell,
+    pub call: &'a Call,
+    /// The first reason to doubt that a file which was counted will be the same when it is used.
+    pub doubt: Option<LeaveReason>,
+    /// The scripts that have been looked into, so that a loop reads each once.
+    pub inspected: &'a mut HashSet<PathBuf>,
+    /// The most threads that a command seen in this call asks for.
+    pub threads: Cores,
+}
+
+impl CallSite<'_> {
+    pub(crate) fn leave(&self, kind: Cause, what: impl AsRef<str>) -> LeaveReason {
+        leave_at(self.script, self.call.line, kind, what)
+    }
+
+    pub(crate) fn not_understood(&self, what: impl AsRef<str>) -> LeaveReason {
+        self.leave(Cause::NotUnderstood, what)
+    }
+
+    /// For a list that holds a value which exists only at run time.
+    pub(crate) fn uncountable(&self, what: &str) -> LeaveReason {
+        let what = format!("{what} cannot be counted before the job runs");
+        let leave_reason = match self.shell.stale() {
+            Some(why) => self.leave(Cause::MayBeRewritten, format!("{what}: {why}")),
+            None => self.leave(Cause::UnknownCount, what),
+        };
+        leave_reason.advising("write the list to a file before you submit, and read it from there")
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.shell.variables().value(name).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn resolve(&self, name: &str) -> Option<PathBuf> {
+        self.shell.variables().resolve(name)
+    }
+
+    /// Shows `look` each call of a command line that this call hands to a new shell.
+    pub(crate) fn within<T>(
+        &mut self,
+        command: &str,
+        mut look: impl FnMut(&mut CallSite) -> T,
+    ) -> Result<Vec<T>, LeaveReason> {
+        let Self { script, request, header, inherited_path, .. } = *self;
+        let (inspected, most) = (&mut *self.inspected, &mut self.threads);
+        let seen = self.shell.calls_in(command, self.call.line, |shell, call| {
+            let (call, doubt, threads) = (&call, None, *most);
+            let mut inner = CallSite {
+                script,
+                request,
+                header,
+                inherited_path,
+                shell,
+                call,
+                doubt,
+                inspected,
+                threads,
+            };
+            let seen = look(&mut inner);
+            *most = inner.most_threads();
+            seen
+        });
+        seen.map_err(|(_, cause)| self.not_understood(cause))
+    }
+
+    /// Opens a file that the count depends on.
+    pub(crate) fn open(&mut self, name: &str) -> Result<Source, CountError> {
+        let Some(path) = self.resolve(name) else {
+            let what =
+                format!("the path of `{}` is known only once the job runs", marks::shown(name));
+            return Err(self.leave(Cause::UnknownCount, what).into());
+        };
+        self.open_path(&path)
+    }
+
+    pub(crate) fn open_path(&mut self, path: &Path) -> Result<Source, CountError> {
+        if !path.is_file() {
+            let state = if path.exists() { "is not a regular file" } else { "does not exist yet" };
+            let what = format!("{} {state}", path.display());
+            return Err(self.leave(Cause::UnknownCount, what).into());
+        }
+        if let Some(cause) = self.shell.disk().threat(path).map(str::to_owned) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let what = format!("{cause} could change {name} before it is read");
+            let advice = format!("prepare {name} before you submit, and start the runner first");
+            let leave_reason = self.leave(Cause::MayBeRewritten, what).advising(advice);
+            self.doubt.get_or_insert(leave_reason);
+        }
+        Ok(Source::open(path)?)
+    }
+
+    /// Lets a recogniser go on to the farm although it could not count the tasks.
+    pub(crate) fn counted(
+        &mut self,
+        tasks: Result<Submission, CountError>,
+    ) -> Result<Submission, Error> {
+        let leave_reason = match tasks {
+            Ok(submission) => return Ok(submission),
+            Err(CountError::Leave(leave_reason)) => leave_reason,
+            // The file on disk may be a leftover that the job replaces.
+            Err(CountError::BadFile(error)) => self.doubt.take().ok_or(error)?,
+        };
+        Ok(Submission::unknown(self.script, Format::Sbatch, leave_reason))
+    }
+
+    /// Whether the script itself removes or replaces `path` before this call.
+    pub(crate) fn discards(&mut self, path: &Path) -> bool {
+        self.shell.disk().named_threat(path).is_some()
+    }
+}
+
+pub(crate) fn leave_at(
+    script: &Path,
+    line: u32,
+    kind: Cause,
+    what: impl AsRef<str>,
+) -> LeaveReason {
+    LeaveReason::new(kind, format!("{}:{line}: {}", script.display(), what.as_ref()))
+}

@@ -1,0 +1,88 @@
+//! The variables that a batch script starts with.
+
+use super::Job;
+use crate::slurm::shell::marks::{FRESH, NODES, SIZED, TASKS, UNKNOWN};
+use crate::slurm::shell::{ARGUMENTS, Variables};
+use crate::units::Bytes;
+
+/// The variables from which srun takes what a step asks for, and the options that they stand for.
+pub(crate) const SRUN_VARIABLES: [(&str, &str); 23] = [
+    ("SRUN_CPUS_PER_TASK", "cpus-per-task"),
+    ("SLURM_CONSTRAINT", "constraint"),
+    ("SLURM_CPUS_PER_GPU", "cpus-per-gpu"),
+    ("SLURM_EXACT", "exact"),
+    ("SLURM_EXCLUSIVE", "exclusive"),
+    ("SLURM_GPUS", "gpus"),
+    ("SLURM_GPUS_PER_NODE", "gpus-per-node"),
+    ("SLURM_GPUS_PER_SOCKET", "gpus-per-socket"),
+    ("SLURM_GPUS_PER_TASK", "gpus-per-task"),
+    ("SLURM_GRES", "gres"),
+    ("SLURM_STEP_GRES", "gres"),
+    ("SLURM_HINT", "hint"),
+    ("SLURM_HOSTFILE", "nodefile"),
+    ("SLURM_IMMEDIATE", "immediate"),
+    ("SLURM_MEM_PER_CPU", "mem-per-cpu"),
+    ("SLURM_MEM_PER_GPU", "mem-per-gpu"),
+    ("SLURM_MEM_PER_NODE", "mem"),
+    ("SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"),
+    ("SLURM_OVERCOMMIT", "overcommit"),
+    ("SLURM_OVERLAP", "overlap"),
+    ("SLURM_THREADS_PER_CORE", "threads-per-core"),
+    ("SLURM_TRES_PER_TASK", "tres-per-task"),
+    ("SLURM_WHOLE", "whole"),
+];
+
+impl Job<'_> {
+    pub(crate) fn variables(&self) -> Variables {
+        let mut variables = Variables::default();
+        let exported: Vec<&str> =
+            self.options.value("export").unwrap_or("ALL").split(',').collect();
+        let is_exported = |name: &str| {
+            let is_named = |word: &&str| word.eq_ignore_ascii_case("ALL") || *word == name;
+            matches!(name, "HOME" | "USER") || exported.iter().any(is_named)
+        };
+        // Slurm replaces those that describe a job. sbatch passes its own on, whatever `--export` says.
+        let arrives = |name: &str| match name.starts_with("SLURM_") {
+            true => SRUN_VARIABLES.iter().any(|&(variable, _)| variable == name),
+            false => is_exported(name) && name != "IFS",
+        };
+        for (name, value) in self.invocation.environment.iter().filter(|(name, _)| arrives(name)) {
+            variables.inherit(name, Some(value.clone()));
+        }
+        for (name, value) in exported.iter().filter_map(|word| word.split_once('=')) {
+            variables.inherit(name, Some(value.into()));
+        }
+        let shebang = self.source.text().lines().next().filter(|line| line.starts_with("#!"));
+        let is_login =
+            |word: &str| word == "--login" || word.starts_with('-') && word.contains('l');
+        if shebang.is_some_and(|line| line.split_whitespace().any(is_login)) {
+            variables.set("PATH", UNKNOWN);
+        }
+        variables.set_all(ARGUMENTS, self.invocation.arguments.clone());
+        variables.set("PWD", self.directory().to_string_lossy());
+        self.set_slurm_variables(&mut variables);
+        variables
+    }
+
+    fn set_slurm_variables(&self, variables: &mut Variables) {
+        let request = &self.request;
+        let number = |count: Option<u32>| count.map(|count| count.to_string());
+        let mebibytes = |memory: Option<Bytes>| memory.map(|size| size.mebibytes().to_string());
+        for (names, value) in [
+            ("SLURM_NTASKS SLURM_NPROCS", Some(TASKS.into())),
+            ("SLURM_NNODES SLURM_JOB_NUM_NODES", Some(NODES.into())),
+            ("SLURM_NODELIST SLURM_JOB_NODELIST SLURM_TASKS_PER_NODE", Some(SIZED.into())),
+            ("SLURM_JOB_CPUS_PER_NODE", Some(SIZED.into())),
+            ("SLURM_JOB_ID SLURM_JOBID RANDOM $", Some(FRESH.into())),
+            ("HOSTNAME TMPDIR", Some(UNKNOWN.into())),
+            ("SLURM_SUBMIT_DIR", Some(self.submitted_from.to_string_lossy().into_owned())),
+            ("SLURM_JOB_NAME", request.job_name.clone().or(request.script_name.clone())),
+            ("SLURM_CPUS_PER_TASK", number(request.cpus_per_task.map(|cores| cores.0))),
+            ("SLURM_NTASKS_PER_NODE", number(request.tasks_per_node.map(|tasks| tasks.0))),
+            ("SLURM_MEM_PER_CPU", mebibytes(request.memory_per_cpu)),
+            ("SLURM_MEM_PER_NODE", mebibytes(request.memory_per_node)),
+        ] {
+            names.split(' ').for_each(|name| variables.inherit(name, value.clone()));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A batch script that has been read, and the traces of its earlier runs.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use crate::estimate::Traces;
+use crate::history::ARRAY_MARK;
+use crate::history::log::workflow_name;
+use crate::read::{Format, Submission};
+use crate::slurm::accounting::slurm_workflow;
+use crate::slurm::farm::Farm;
+use crate::slurm::request::SlurmRequest;
+use crate::slurm::runner::Recognised;
+
+#[derive(Clone, Debug)]
+pub struct BatchJob {
+    pub submission: Submission,
+    pub request: SlurmRequest,
+    /// `None` unless a task runner was positively recognised.
+    pub farm: Option<Farm>,
+    /// The standard error of the script's earlier jobs, where Slurm tells why it stopped one.
+    pub error_files: Vec<PathBuf>,
+}
+
+impl Deref for BatchJob {
+    type Target = Submission;
+
+    fn deref(&self) -> &Submission {
+        &self.submission
+    }
+}
+
+impl BatchJob {
+    pub(super) fn of(
+        Recognised { submission, farm, .. }: Recognised,
+        request: SlurmRequest,
+    ) -> Self {
+        let submission = Submission { format: Format::Sbatch, ..submission };
+        Self { submission, request, farm, error_files: Vec::new() }
+    }
+
+    pub(crate) fn traces(&self) -> Traces {
+        let (request, file) = (&self.request, workflow_name(&self.path));
+        let job = request.job_name.as_ref().or(request.script_name.as_ref());
+        let mark = if request.array.is_some() { ARRAY_MARK } else { "" };
+        let given = request.directory.as_deref().or(Path::new(&file).parent());
+        let given = given.unwrap_or(Path::new("/"));
+        let real = given.canonicalize().unwrap_or_default();
+        let in_each =
+            |job: &String| [Path::new(""), given, &real].map(|f| slurm_workflow(f, job) + mark);
+        let is_notice =
+            |line: &str| line.contains("*** JOB ") && line.contains("DUE TO TIME LIMIT");
+        Traces {
+            names: job.into_iter().flat_map(in_each).collect(),
+            folder: request.directory.clone(),
+            error_files: self.error_files.clone(),
+            is_time_limit_notice: Some(is_notice),
+            ..Traces::default()
+        }
+    }
+}

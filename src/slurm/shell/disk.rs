@@ -1,0 +1,108 @@
+//! Which files may have changed by the time that the job reaches a command.
+
+use std::path::{Path, PathBuf};
+
+use super::marks::{self, FRESH};
+
+/// Beyond this many distinct writes, any file counts as written.
+const MAX_WRITES: usize = 256;
+
+#[derive(Debug, Default)]
+pub(crate) struct Disk {
+    writes: Vec<(Paths, String)>,
+    /// The first thing that could have written any file at all.
+    anything: Option<String>,
+}
+
+/// One path, or all that start and end in a certain way.
+#[derive(Debug, PartialEq)]
+enum Paths {
+    One(PathBuf),
+    Between { start: String, end: String },
+}
+
+impl Disk {
+    /// Notes that `cause` writes to `target`, a path or a pattern, and to all that is below it.
+    pub(crate) fn write(&mut self, directory: &str, target: &str, cause: String) {
+        let path = Path::new(directory).join(target);
+        let is_new = path.to_string_lossy().contains(FRESH) && !target.contains("..");
+        if self.anything.is_some() || is_new {
+            return;
+        }
+        let paths = Paths::of(directory, target);
+        if self.writes.len() == MAX_WRITES {
+            self.write_anything(cause);
+        } else if !self.writes.iter().any(|(known, _)| *known == paths) {
+            self.writes.push((paths, cause));
+        }
+    }
+
+    pub(crate) fn write_anything(&mut self, cause: String) {
+        self.anything.get_or_insert(cause);
+    }
+
+    /// What may have changed the file, or the set of files that a pattern matches.
+    pub(crate) fn threat(&self, path: &Path) -> Option<&str> {
+        self.named_threat(path).or(self.anything.as_deref())
+    }
+
+    /// The same, leaving aside the commands whose effects are unknown.
+    pub(crate) fn named_threat(&self, path: &Path) -> Option<&str> {
+        if self.writes.is_empty() {
+            return None;
+        }
+        // A link is replaced under its own name, and written through under its target's.
+        let names = [Paths::of(".", &path.to_string_lossy()), Paths::One(in_real_folder(path))];
+        let hits = |written: &Paths| names.iter().any(|name| written.covers(name));
+        self.writes.iter().find(|(written, _)| hits(written)).map(|(_, cause)| cause.as_str())
+    }
+}
+
+impl Paths {
+    fn of(directory: &str, target: &str) -> Self {
+        let is_wild = |letter| matches!(letter, '*' | '?' | '[' | ']') || marks::is_mark(letter);
+        let directory = if target.starts_with(marks::is_mark) { "" } else { directory };
+        let path = Path::new(directory).join(target).components().collect::<PathBuf>();
+        let text = path.to_string_lossy();
+        let (Some((start, _)), Some((_, end))) =
+            (text.split_once(is_wild), text.rsplit_once(is_wild))
+        else {
+            return Self::One(path.canonicalize().unwrap_or_else(|_| in_real_folder(&path)));
+        };
+        // The filler gives `folder/` a last component, so that the folder is what gets resolved.
+        let mut real =
+            in_real_folder(Path::new(&format!("{start}_"))).to_string_lossy().into_owned();
+        real.pop();
+        let start = if text.starts_with(marks::is_mark) { String::new() } else { real };
+        Self::Between { start, end: if end.contains("..") { "" } else { end }.to_owned() }
+    }
+
+    fn covers(&self, read: &Self) -> bool {
+        let fits = |path: &Path, start: &str, end: &str| {
+            let path = path.to_string_lossy();
+            path.starts_with(start) && path.ends_with(end)
+        };
+        match (self, read) {
+            (Self::One(written), Self::One(read)) => read.starts_with(written),
+            (Self::Between { start, end }, Self::One(read)) => {
+                read.ancestors().any(|path| fits(path, start, end))
+            }
+            (Self::One(written), Self::Between { start, end }) => {
+                fits(written, start, end) || Path::new(start).starts_with(written)
+            }
+            (Self::Between { start: a, end: y }, Self::Between { start: b, end: z }) => {
+                let ends_alike = y.ends_with(z) || z.ends_with(y) || z.contains('/');
+                (a.starts_with(b) || b.starts_with(a)) && ends_alike
+            }
+        }
+    }
+}
+
+/// `path` with the links among its folders followed, but not its last component.
+fn in_real_folder(path: &Path) -> PathBuf {
+    let folder = path.parent().map(|folder| Path::new(".").join(folder));
+    match (folder.and_then(|folder| folder.canonicalize().ok()), path.file_name()) {
+        (Some(folder), Some(name)) => folder.join(name),
+        _ => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+    }
+}

@@ -1,0 +1,88 @@
+//! The part of a node that a job must keep, since a task or another command could be using it.
+//!
+//! Nothing is known of what they use, so a job gives up nodes and keeps the CPUs, memory and GPUs
+//! that it has on the others.
+
+use super::allocation::Allocation;
+use crate::cause::{Cause, LeaveReason};
+use crate::slurm::farm::Packing;
+use crate::slurm::request::step::{Claim, Cpus};
+use crate::units::{Cores, Nodes, Slots};
+
+impl Allocation<'_> {
+    /// The least size that keeps it, or why no smaller size does.
+    pub(crate) fn least_for_node(&self) -> Result<Slots, LeaveReason> {
+        self.check_threads()?;
+        let Some(user) = self.user_of_the_node() else { return Ok(Slots(0)) };
+        let (layout, step) = (&self.layout, self.layout.step().0);
+        let on_node =
+            |size| self.hardware.most_tasks_on_a_node(&layout.resized(size), self.request);
+        let (mut too_few, mut enough) = (0, layout.tasks.0.div_ceil(step));
+        while enough - too_few > 1 {
+            let middle = too_few.midpoint(enough);
+            let keeps = on_node(Slots(middle * step)) >= on_node(layout.tasks);
+            (too_few, enough) = if keeps { (too_few, middle) } else { (middle, enough) };
+        }
+        if enough == 1 || enough.saturating_mul(step) < layout.tasks.0 {
+            return Ok(Slots(enough * step));
+        }
+        let why = format!(
+            "{user} may use all that the job has of one node, and a smaller job would have less"
+        );
+        let advice = (layout.nodes != Some(Nodes(1))).then(|| "give --ntasks-per-node".into());
+        Err(LeaveReason { advice, ..LeaveReason::new(Cause::Rigid, why) })
+    }
+
+    fn user_of_the_node(&self) -> Option<String> {
+        let Self { farm, layout, hardware, .. } = self;
+        let is_lone = layout.nodes == Some(Nodes(1));
+        let reaches_further = match farm.packing {
+            Packing::Steps { claim, .. } => claim.grows_with_node(),
+            _ => layout.per_node.is_none() && !farm.is_declared,
+        };
+        match farm.other_command {
+            _ if hardware.gives_whole_nodes(layout) && !is_lone => None,
+            Some(line) => Some(format!("the command on line {line}")),
+            None => (is_lone || reaches_further).then(|| "a task".into()),
+        }
+    }
+
+    /// With fewer nodes, more tasks share each. Threads beyond a task's own CPUs would then contend.
+    fn check_threads(&self) -> Result<(), LeaveReason> {
+        let (threads, Some(cpus)) = (self.farm.threads, self.cpus_of_a_task()) else {
+            return Ok(());
+        };
+        if threads <= cpus {
+            return Ok(());
+        }
+        let (count, advice) = match threads {
+            Cores(u32::MAX) => ("as many threads as it likes".into(), None),
+            _ => (format!("{threads} threads"), Some(format!("count each task as {threads} CPUs"))),
+        };
+        let why =
+            format!("a task may start {count}, and its runner counts {cpus} of the CPUs as busy");
+        Err(LeaveReason { advice, ..LeaveReason::new(Cause::Rigid, why) })
+    }
+
+    /// `None` if it has its node to itself.
+    fn cpus_of_a_task(&self) -> Option<Cores> {
+        let Self { layout, hardware, .. } = self;
+        let stated = self.largest.map(|demand| demand.cores);
+        let at_once = match self.farm.packing {
+            Packing::Worker { cores, .. } => {
+                return stated.or(cores).or(Some(layout.cpus_per_task));
+            }
+            Packing::WorkerPerNode { .. } => return stated,
+            Packing::Steps { .. } => self.steps()?.most_at_once(layout).min(self.started(layout)),
+            Packing::OnePerTask | Packing::OnePerTaskWithinNode => layout.tasks,
+        };
+        let own = match self.farm.packing {
+            Packing::Steps { claim: Claim { cpus: Cpus::Count(cpus), .. }, .. } => cpus,
+            _ => layout.cpus_per_task.max(stated.unwrap_or_default()),
+        };
+        let per_node = layout.nodes.map_or(u32::MAX, |nodes| at_once.0.div_ceil(nodes.0));
+        let whole =
+            hardware.fewest_cpus_for(self.request).filter(|_| hardware.gives_whole_nodes(layout));
+        (per_node > 1).then(|| own.max(Cores(whole.map_or(0, |cpus| cpus.0 / per_node))))
+    }
+}
