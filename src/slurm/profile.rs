@@ -195,6 +195,12 @@ impl Profile {
         Ok(profile)
     }
 
+    /// `layout` with full nodes, if Slurm may spread its tasks and each must keep a node's worth.
+    pub(crate) fn filled(&self, layout: &Layout) -> Layout {
+        let full = Some(self.least_for_node).filter(|size| size.0 > 0 && layout.nodes.is_none());
+        Layout { per_node: layout.per_node.or(full), ..*layout }
+    }
+
     fn admits(&self, forecast: &Forecast) -> bool {
         let Some(layout) = self.layout else { return false };
         let is_size = |point: &Point| {

@@ -61,6 +61,7 @@ impl Case<'_> {
     /// The least size that the runner and every one of `partitions` accept.
     pub(super) fn least_size(&self, layout: &Layout, partitions: &[String]) -> Slots {
         let Self { site, profile, request, .. } = *self;
+        let layout = &profile.filled(layout);
         let described = site.partitions.iter().map(|p| (&p.name, p.min_nodes, &p.qos));
         let live = profile.live.partitions.iter().map(|p| (&p.name, p.min_nodes, &p.qos));
         let known = described.chain(live);

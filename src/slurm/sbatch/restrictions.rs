@@ -31,6 +31,10 @@ pub(super) fn pinned_by(options: &Options) -> Option<String> {
     if let Some(kind) = ["arbitrary", "plane"].iter().find(|&kind| distribution.contains(kind)) {
         return Some(format!("--distribution={kind}"));
     }
+    // It leaves the job one core of each socket, and sockets are not counted.
+    if options.value("hint").is_some_and(|hint| hint.contains("memory_bound")) {
+        return Some("--hint=memory_bound".into());
+    }
     let is_counted = |name| options.value(name).is_some_and(|c| counts_features(c.as_bytes()));
     if is_counted("constraint") || is_counted("prefer") {
         return Some("a count of features".into());

@@ -11,7 +11,10 @@ pub(crate) fn count(text: &str) -> Option<u32> {
 
 /// Whether a job or a step takes a whole core for each CPU that it asks for.
 pub(crate) fn counts_cores(options: &Options) -> bool {
-    let is_single = |hint: &str| hint.split(',').any(|hint| hint == "nomultithread");
+    let is_single = |hint: &str| {
+        hint.split(',')
+            .any(|hint| matches!(hint, "nomultithread" | "compute_bound" | "memory_bound"))
+    };
     options.value("threads-per-core") == Some("1") || options.value("hint").is_some_and(is_single)
 }
 

@@ -39,7 +39,7 @@ impl<'a> Curves<'a> {
             let question = Question {
                 roomier: differs.then_some(&roomiest),
                 turns: allocation.turns(),
-                step: self.layout.step(),
+                step: profile.filled(&self.layout).step(),
                 minimums: self.minimums(profile),
                 time_limits: self.time_limits(),
                 any_runtimes: self.estimate.runtimes.source == RuntimeSource::Shape
@@ -145,8 +145,9 @@ impl<'a> Curves<'a> {
         let mut nodes: Vec<_> = site.partitions.iter().filter_map(|p| p.min_nodes).collect();
         nodes.extend(live.partitions.iter().filter_map(|partition| partition.min_nodes));
         let qos = site.qos.iter().chain(&live.qos);
-        let of_qos = qos.map(|qos| size_for_qos(qos, &self.layout, self.request));
-        let sizes = nodes.into_iter().map(|nodes| self.layout.size_on(nodes)).chain(of_qos);
+        let layout = &profile.filled(&self.layout);
+        let of_qos = qos.map(|qos| size_for_qos(qos, layout, self.request));
+        let sizes = nodes.into_iter().map(|nodes| layout.size_on(nodes)).chain(of_qos);
         let sizes = sizes
             .chain(self.sizes_above_floors())
             .chain([profile.at_least, profile.least_for_node]);

@@ -40,8 +40,11 @@ impl Allocation<'_> {
             Packing::Steps { claim, .. } => claim.grows_with_node(),
             _ => layout.per_node.is_none() && !farm.is_declared,
         };
+        // Even on whole nodes, a runner's own step takes only the CPUs of the tasks there.
+        let keeps_all = hardware.gives_whole_nodes(layout)
+            && (layout.nodes.is_some() || self.steps().is_some());
         match farm.other_command {
-            _ if hardware.gives_whole_nodes(layout) && !is_lone => None,
+            _ if keeps_all && !is_lone => None,
             Some(line) => Some(format!("the command on line {line}")),
             None => (is_lone || reaches_further).then(|| "a task".into()),
         }

@@ -20,7 +20,6 @@ fn assert_useful(tally: &Tally, least_compared: usize) {
 }
 
 #[test]
-#[ignore = "dagfit still harms two of these jobs"]
 fn some_generated_jobs_come_to_no_harm() {
     assert_useful(&assert_harmless(0..120, 24), 16);
 }

@@ -1,5 +1,7 @@
 //! A task, and every other command, keeps what it could reach.
 
+use dagfit::slurm::profile::PartitionMinimum;
+
 use super::*;
 
 const LAUNCHER: &str = "export LAUNCHER_JOB_FILE=list\n$LAUNCHER_DIR/paramrun";
@@ -40,10 +42,15 @@ fn a_command_beside_the_farm_keeps_a_full_node() {
 
 #[test]
 fn tasks_that_no_step_confines_keep_a_full_node() {
-    let cluster = Cluster::with_cpus(8);
+    let mut cluster = Cluster::with_cpus(8);
     assert_eq!(cluster.size("-n32", "disBatch list"), Some(8));
-    assert!(cluster.decide("-n32", "disBatch list").reason.contains("as much of a node"));
     assert_eq!(cluster.size("-n32", &steps(3, "--exact --mem=0")), Some(8));
+    assert_eq!(cluster.size("-n32", &steps(9, "--exact --mem=0")), Some(16));
+    assert_eq!(cluster.size("-n32 --exclusive", "disBatch list"), Some(8));
+
+    let least = PartitionMinimum { name: "main".into(), min_nodes: Some(Nodes(3)), qos: None };
+    cluster.live.minimums.partitions.push(least);
+    assert_eq!(cluster.size("-n32", "disBatch list"), Some(24));
 }
 
 #[test]

@@ -75,6 +75,9 @@ fn steps_that_split_a_core_are_not_counted_on_to_share_a_node() {
     let cluster = Cluster::of([partition(NodeKind { threads_per_core: 2, ..node(16) })]);
     assert_eq!(cluster.size(SIXTEEN, &steps(4, "--exact")), None);
     assert_eq!(cluster.size(SIXTEEN, &steps(4, "-c2")), Some(8));
+    // A node of 16 threads then holds two steps of four cores.
+    assert_eq!(cluster.size("-N4 -c4 --exclusive --hint=compute_bound", &steps(4, "-c4")), Some(2));
+    cluster.leaves("-N4 -c4 --exclusive --hint=memory_bound", &steps(4, "-c4"), "memory_bound");
     assert_eq!(
         cluster.size(&format!("{SIXTEEN} --hint=nomultithread"), &steps(4, "--exact")),
         Some(4)
