@@ -3,7 +3,7 @@
 #![no_main]
 
 use dagfit::policy::Directives;
-use dagfit::slurm::request::array::Array;
+use dagfit::slurm::request::Array;
 use dagfit::spec::Requirement;
 use dagfit::units::{Bandwidth, Bytes, Fraction, Seconds};
 

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use dagfit::history::log::Log;
-use dagfit::history::snapshot::Snapshot;
+use dagfit::history::Snapshot;
 use dagfit::slurm::accounting::sacct;
 use dagfit::source::Source;
 

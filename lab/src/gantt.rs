@@ -137,8 +137,7 @@ mod tests {
     use dagfit::workflow::{Builder, Vertex};
 
     use super::*;
-    use crate::schedule::heuristic::Scheduler;
-    use crate::schedule::heuristic::{Platform, TaskGraph};
+    use crate::schedule::heuristic::{Platform, Scheduler, TaskGraph};
 
     #[test]
     fn each_task_gets_a_bar_and_names_stay_text() {

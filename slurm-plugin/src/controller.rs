@@ -111,7 +111,7 @@ fn summary(decision: &Decision) -> String {
     for change in &decision.changes {
         let before = change.before.as_ref().filter(|before| before.parse::<u32>().is_ok());
         let after = change.after.rfind('%').map_or(&*change.after, |at| &change.after[at..]);
-        summary.extend([" ", &change.field, "="]);
+        summary.extend([" ", &change.field.to_string(), "="]);
         summary.extend(before.into_iter().flat_map(|before| [before, "->"]).chain([after]));
     }
     summary

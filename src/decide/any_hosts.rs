@@ -1,6 +1,6 @@
 //! Planning for no batch system in particular: identical hosts, any order, no delays.
 
-use super::{Case, Plan};
+use super::{Case, Field, Plan, Unit};
 use crate::cause::Cause;
 use crate::decide::{Bounds, Decision};
 use crate::predict::{Baseline, Strategy};
@@ -18,10 +18,10 @@ pub(super) fn plan(case: Case<'_>) -> Plan {
     let Some((forecast, choice)) = sized else {
         return Decision::leave(Cause::CannotFinish, "a throttle lets no task start", terms).into();
     };
-    let mut decision = Decision::of(&forecast, &choice, terms);
+    let mut decision = Decision::of(&forecast, &choice, Unit("host", Slots(1)), terms);
     let shrinks = choice.point.slots < asked;
     if shrinks {
-        decision.change("hosts", Some(asked), choice.point.slots);
+        decision.change(Field::Hosts, Some(asked), choice.point.slots);
     } else {
         // The baseline's time is for the first-come order.
         decision.heuristic = Some(Strategy::Fcfs);

@@ -1,7 +1,5 @@
 //! Picking one size from a forecast's curve.
 
-use std::fmt::Write;
-
 use crate::cause::Cause;
 use crate::estimate::RuntimeSource;
 use crate::policy::{Goal, Predictor, Terms, Tolerance, Trade};
@@ -28,9 +26,13 @@ pub(crate) struct Bounds {
 pub struct Choice {
     pub point: Point,
     pub cause: Cause,
-    /// A clause that completes "N slots ...".
+    /// A clause that completes "4 nodes in place of 8: ...".
     pub why: String,
 }
+
+/// What a message counts in: the word that the user's own request has, and the slots in one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unit(pub &'static str, pub Slots);
 
 /// Applies the rules from the weakest to the strongest; the last to move the size is its cause.
 pub(crate) fn choose(forecast: &Forecast, terms: &Terms, bounds: &Bounds) -> Choice {
@@ -109,8 +111,12 @@ impl Rules<'_> {
 
     fn any_runtimes(&self) -> Choice {
         let enough = self.forecast.enough_for_any_runtimes.unwrap_or(self.forecast.baseline.slots);
-        let why = "the fewest with which no runtimes could make a task wait";
-        chosen(self.least(|point| point.slots >= enough), Cause::AnyRuntimes, why)
+        let point = self.least(|point| point.slots >= enough);
+        let why = match point.slots < self.forecast.baseline.slots {
+            true => "more would stay idle, however long each task takes",
+            false => "with fewer, a task might have to wait",
+        };
+        chosen(point, Cause::AnyRuntimes, why)
     }
 
     /// The size with the least sum of slowdown and cost, each in the trade's own unit (V.3.2.3).
@@ -126,7 +132,7 @@ impl Rules<'_> {
 
     fn fast_nodes(&self, point: Point) -> Option<Choice> {
         let least = self.bounds.least_for_fast_nodes;
-        let why = "since with fewer the job could lose its fastest nodes";
+        let why = "with fewer, the job could lose its fastest nodes";
         (point.slots < least).then(|| chosen(self.raised(point, least), Cause::Slowdown, why))
     }
 
@@ -138,7 +144,7 @@ impl Rules<'_> {
             self.least(|p| meets(p) && self.permitted(p) && (cheapest || p.slots >= point.slots));
         let why = match meets(&found) {
             true => format!("the fewest that meet the deadline of {deadline}"),
-            false => format!("all needed, since the deadline of {deadline} is at risk"),
+            false => format!("all are needed, since the deadline of {deadline} is at risk"),
         };
         (found != point).then(|| chosen(found, Cause::Deadline, why))
     }
@@ -184,28 +190,24 @@ impl Rules<'_> {
 }
 
 impl Choice {
-    /// The whole sentence that explains the choice.
-    pub(super) fn reason(&self, forecast: &Forecast) -> String {
-        let (point, baseline) = (self.point, forecast.baseline);
-        let mut reason = String::with_capacity(256);
-        let (slots, why) = (point.slots, &self.why);
-        let unit = if slots == Slots(1) { "slot" } else { "slots" };
-        let is_timed = forecast.source != RuntimeSource::Shape;
-        if slots >= baseline.slots {
-            _ = write!(reason, "{slots} {unit} kept, {why}");
-        } else {
-            _ = write!(reason, "{slots} {unit} in place of {}, {why}", baseline.slots);
-            if is_timed {
-                let (after, before) = (point.seconds, baseline.seconds);
-                _ = write!(reason, "; {after} against {before} ({:+})", Fraction(point.slowdown));
+    /// The sentences that explain the choice.
+    pub(super) fn reason(&self, forecast: &Forecast, Unit(word, each): Unit) -> String {
+        let Self { point, why, .. } = self;
+        let Forecast { baseline, source, evidence, .. } = forecast;
+        let [given, asked] = [point.slots, baseline.slots].map(|size| size.0.div_ceil(each.0));
+        let plural = if given == 1 { "" } else { "s" };
+        let (after, before, slowdown) = (point.seconds, baseline.seconds, Fraction(point.slowdown));
+        match (point.slots < baseline.slots, source != &RuntimeSource::Shape) {
+            (true, true) => format!(
+                "{given} {word}{plural} in place of {asked}: {why}. It should take {after}, against \
+                 {before} ({slowdown:+}). The runtimes come from {} ({evidence})",
+                source.name()
+            ),
+            (true, false) => {
+                format!("{given} {word}{plural} in place of {asked}: {why} ({evidence})")
             }
+            (false, _) => format!("{given} {word}{plural} kept: {why} ({evidence})"),
         }
-        reason.extend(match is_timed {
-            true => ["; runtimes from ", forecast.source.name()],
-            false => ["; runtimes are unknown, ", "so only the shape was used"],
-        });
-        reason.extend([" (", &forecast.evidence, ")"]);
-        reason
     }
 }
 

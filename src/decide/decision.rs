@@ -1,8 +1,11 @@
 //! What was decided about one submission, and why.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::Choice;
+use super::{Choice, Unit};
 use crate::cause::{Cause, LeaveReason};
 use crate::estimate::RuntimeSource;
 use crate::policy::{Mode, Standing, Terms};
@@ -19,10 +22,35 @@ pub enum Action {
     Rewrite,
 }
 
-/// One field of the request, in the batch system's own words.
+/// What dagfit can change in a request, under the batch system's own name for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Field {
+    Hosts,
+    Nodes,
+    Ntasks,
+    Array,
+    Partition,
+    Prefer,
+    Constraint,
+    Nice,
+    #[serde(rename = "concurrency limit")]
+    ConcurrencyLimit,
+    /// A job attribute, a setting or an environment variable.
+    #[serde(untagged)]
+    Named(Cow<'static, str>),
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A change to one field of the request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    pub field: String,
+    pub field: Field,
     /// `None` if the user did not set it.
     pub before: Option<String>,
     pub after: String,
@@ -124,7 +152,7 @@ impl Decision {
     }
 
     /// Reports a choice. It leaves the request until a [`Decision::change`] is added.
-    pub fn of(forecast: &Forecast, choice: &Choice, terms: &Terms) -> Self {
+    pub(crate) fn of(forecast: &Forecast, choice: &Choice, unit: Unit, terms: &Terms) -> Self {
         let real = |seconds| (forecast.source != RuntimeSource::Shape).then_some(seconds);
         Self {
             slots: Some(choice.point.slots),
@@ -133,14 +161,14 @@ impl Decision {
             baseline_seconds: real(forecast.baseline.seconds),
             runtime_source: Some(forecast.source),
             heuristic: Some(forecast.strategy),
-            reason: choice.reason(forecast),
+            reason: choice.reason(forecast, unit),
             ..Self::leave(choice.cause, "", terms)
         }
     }
 
-    pub fn change(&mut self, field: &str, before: Option<impl ToString>, after: impl ToString) {
+    pub fn change(&mut self, field: Field, before: Option<impl ToString>, after: impl ToString) {
         let (before, after) = (before.map(|before| before.to_string()), after.to_string());
-        self.changes.push(Change { field: field.to_owned(), before, after });
+        self.changes.push(Change { field, before, after });
         self.action = Action::Rewrite;
     }
 

@@ -6,7 +6,7 @@ mod choice;
 mod context;
 mod decision;
 
-pub(crate) use choice::{Bounds, Choice, choose};
+pub(crate) use choice::{Bounds, Choice, Unit, choose};
 pub(crate) use context::Case;
 pub use context::{Context, Plan};
-pub use decision::{Action, Change, Decision};
+pub use decision::{Action, Change, Decision, Field};

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::matching::{Group, Past};
 use super::{Estimate, RuntimeSource, Runtimes, Sources};
-use crate::history::Compiler;
-use crate::history::snapshot::Run;
+use crate::history::{Compiler, Run};
 use crate::units::{Bytes, Fraction, Seconds};
 
 /// The least trusted source that any group relies on, each taking the best that it has.

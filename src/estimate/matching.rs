@@ -8,8 +8,7 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 
 use super::{RuntimeSource, program};
-use crate::history::snapshot::{KindTimes, Run, task_key};
-use crate::history::{share_program, spread};
+use crate::history::{KindTimes, Run, share_program, spread, task_key};
 use crate::read::command::base_name;
 use crate::workflow::{VertexId, Workflow, name_pattern};
 

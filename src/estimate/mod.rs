@@ -23,8 +23,7 @@ pub(crate) use sources::Traces;
 pub use sources::{Lookup, Sources};
 pub(crate) use step_wait::StepRoom;
 
-use crate::history::snapshot::{QueueWait, Run};
-use crate::history::{ARRAY_MARK, Digest, Record};
+use crate::history::{ARRAY_MARK, Digest, QueueWait, Record, Run};
 use crate::read::command::base_name;
 use crate::units::{Bytes, Fraction, Seconds};
 use crate::workflow::{VertexId, Workflow};

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::snapshot::{KindTimes, Run, Snapshot, Timeout};
-use super::{Ending, Summary, spread};
+use super::{Ending, KindTimes, Run, Snapshot, Summary, Timeout, spread};
 
 const MAX_RUNS: usize = 256;
 

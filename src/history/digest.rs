@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::snapshot::{KindTimes, Run, task_key};
-use super::{Outcome, Record};
+use super::{KindTimes, Outcome, Record, Run, task_key};
 use crate::read::command::base_name;
 use crate::units::{Bytes, Seconds};
 use crate::workflow::name_pattern;

@@ -13,4 +13,6 @@ pub(crate) use digest::share_program;
 pub use digest::{Digest, Ending, Summary};
 pub(crate) use record::{ARRAY_MARK, Launch};
 pub use record::{Allocation, Outcome, Record};
+pub(crate) use snapshot::task_key;
+pub use snapshot::{KindTimes, QueueWait, Run, Snapshot, Timeout};
 pub use speed::Speeds;

@@ -1,6 +1,6 @@
 //! Ascending times that stand for a distribution, and ways to change their number.
 
-use crate::history::snapshot::KindTimes;
+use super::KindTimes;
 
 /// The most times that a pool of kinds is held in.
 const POOL_SAMPLES: u64 = 4096;

@@ -1,6 +1,6 @@
 //! A task farm: how a task runner turns an allocation into places to run tasks.
 
-use super::request::step::Claim;
+use super::request::Claim;
 use crate::simulate::{Placement, Turn};
 use crate::units::{Bytes, Cores, Seconds, Slots};
 

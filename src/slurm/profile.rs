@@ -11,8 +11,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 
 use super::mold::Mold;
-use super::request::SlurmRequest;
-use super::request::layout::Layout;
+use super::request::{Layout, SlurmRequest};
 use crate::cause::{Cause, LeaveReason};
 use crate::policy::Directives;
 use crate::predict::{Forecast, Point};

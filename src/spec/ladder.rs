@@ -4,8 +4,7 @@
 use super::{Application, Floor, Language, Specification};
 use crate::policy::slurm::Steering;
 use crate::site::{Need, Place, Site};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Fraction, Slots, UnixTime};
 
 /// The clock of the dissertation's reference host, for a site that gives none.

@@ -14,11 +14,10 @@ mod vgdl;
 pub use ladder::Ladder;
 pub use requirement::Requirement;
 
-use crate::decide::{Change, Decision};
+use crate::decide::{Change, Decision, Field};
 use crate::formats::Input;
 use crate::read::Submission;
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::workflow::Demand;
 
@@ -114,9 +113,9 @@ impl Application {
     pub fn follow(&mut self, decision: &Decision) {
         let Some(request) = &mut self.slurm else { return };
         for Change { field, after, .. } in &decision.changes {
-            match &**field {
-                "partition" => request.partitions = vec![after.clone()],
-                "array" => request.array = Some(after.clone()),
+            match field {
+                Field::Partition => request.partitions = vec![after.clone()],
+                Field::Array => request.array = Some(after.clone()),
                 _ => {}
             }
         }

@@ -2,8 +2,7 @@
 
 use super::requirement::Bound;
 use super::{Floor, Specification};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Bytes, Seconds};
 
 #[derive(Default)]

@@ -169,7 +169,8 @@ fn print_rows(label: &str, arms: &[(Arm, Measured); 3]) {
     let [(_, off), _, (_, on)] = arms;
     let _together = std::io::stdout().lock();
     let decision = on.decision.as_ref().unwrap();
-    let is_cap = |change: &&Change| ["concurrency limit", "MaxJobs"].contains(&&*change.field);
+    let is_cap =
+        |change: &&Change| ["concurrency limit", "MaxJobs"].contains(&&*change.field.to_string());
     let percent = |value: f64, base: u64| format!("{:+.1}%", (value / base as f64 - 1.0) * 100.0);
     for (arm, Measured { makespan, claimed, peak, .. }) in arms {
         let (cap, predicted) = match arm {

@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::Context;
-use dagfit::history::snapshot::Snapshot;
+use dagfit::history::Snapshot;
 use dagfit::site::Site;
 
 use super::account;

@@ -30,7 +30,7 @@ pub fn profile(policy: Option<&Path>) -> Option<String> {
     let text = text_of(&script).filter(|text| script::may_hold_workflow(text))?;
 
     let policy = open_policy(policy)?;
-    let left = |leave_reason| Profile::from(leave_reason).encode(Seal::of(&text, &directory));
+    let left = |reason| Profile::from(reason).encode(Seal::of(&text, &directory));
     let answer = sandbox::run(sandbox::Limits::of(&policy), || {
         let source = match &script {
             Script::File(path) => Source::from_bytes(path, &text),

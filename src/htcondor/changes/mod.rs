@@ -6,7 +6,7 @@ pub use order::Grain;
 pub(crate) use order::OrderTable;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::Decision;
+use crate::decide::{Decision, Field};
 use crate::units::{Seconds, Slots};
 
 /// The job attribute that holds an urgency's stamp.
@@ -65,26 +65,28 @@ impl Changes {
     pub fn report_in(&self, decision: &mut Decision) {
         const UNSET: Option<&str> = None;
         match self.cap {
-            Some(Cap::Limit(slots)) => decision.change("concurrency limit", UNSET, slots),
-            Some(Cap::MaxJobs(slots)) => decision.change("MaxJobs", UNSET, slots),
+            Some(Cap::Limit(slots)) => decision.change(Field::ConcurrencyLimit, UNSET, slots),
+            Some(Cap::MaxJobs(slots)) => {
+                decision.change(Field::Named("MaxJobs".into()), UNSET, slots)
+            }
             None => {}
         }
         if self.holds_no_claims() {
-            decision.change("DAGMAN_HOLD_CLAIM_TIME", UNSET, 0);
+            decision.change(Field::Named("DAGMAN_HOLD_CLAIM_TIME".into()), UNSET, 0);
         }
         if let Some(Floor { rungs, wait }) = &self.floor {
             let rungs: Vec<_> = rungs.iter().map(|mips| format!("Mips >= {mips}")).collect();
             let ladder = format!("{}, then any ({wait} each)", rungs.join(", then "));
-            decision.change("Requirements", UNSET, ladder);
+            decision.change(Field::Named("Requirements".into()), UNSET, ladder);
         }
         if self.rank {
-            decision.change("Rank", UNSET, "Mips");
+            decision.change(Field::Named("Rank".into()), UNSET, "Mips");
         }
         if let Some(order) = &self.order {
-            decision.change("PostJobPrio2", UNSET, order);
+            decision.change(Field::Named("PostJobPrio2".into()), UNSET, order);
         }
         if let Some(Urgency { shift, .. }) = self.urgency {
-            decision.change("JobPrio", UNSET, format!("its own {shift:+}"));
+            decision.change(Field::Named("JobPrio".into()), UNSET, format!("its own {shift:+}"));
         }
     }
 }

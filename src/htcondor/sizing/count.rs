@@ -78,7 +78,8 @@ fn size_under(
     if let Some(script) = facts.waiting_script.as_ref().filter(|_| any_runtimes)
         && choice.cause == Cause::AnyRuntimes
     {
-        choice.why += &format!(", since {script} may wait for another job");
+        choice.why +=
+            &format!(". The runtimes were not used, since {script} may wait for another job");
     }
     if dispatcher.matches == Matches::One
         && mechanism == Mechanism::Limit

@@ -18,7 +18,7 @@ use super::changes::{Cap, Changes, OrderTable, Urgency};
 use super::dagman::{DagFacts, DagJob};
 use crate::Result;
 use crate::cause::Cause;
-use crate::decide::{Case, Context, Decision, Plan};
+use crate::decide::{Case, Context, Decision, Plan, Unit};
 use crate::estimate::Estimate;
 use crate::predict::Strategy;
 use crate::read::Format;
@@ -81,7 +81,7 @@ fn cap(case: DagCase<'_>, facts: &DagFacts) -> (Plan, Changes) {
         return (Decision::leave(Cause::CannotFinish, reason, terms).into(), Changes::default());
     };
 
-    let mut decision = Decision::of(&forecast, &choice, terms);
+    let mut decision = Decision::of(&forecast, &choice, Unit("running job", Slots(1)), terms);
     if let Some(reason) = hindrance.filter(|_| cap.is_some()) {
         decision = decision.overruled_by(Decision::leave(Cause::CannotCap, reason, terms));
     }

@@ -57,11 +57,7 @@ fn what_cannot_be_followed_is_an_obstacle() {
         ("CORES=1 # few\nMEMORY=9\na:\n\tx\n", Cause::NotUnderstood, true),
     ] {
         let submission = read_text(text).unwrap();
-        assert_eq!(
-            submission.leave_reason.map(|leave_reason| leave_reason.cause),
-            Some(kind),
-            "{text}"
-        );
+        assert_eq!(submission.leave_reason.map(|reason| reason.cause), Some(kind), "{text}");
         assert_eq!(submission.workflow.is_some(), counted, "{text}");
     }
     assert_eq!(read_text("a:\n\t$ELSEWHERE/x\n").unwrap().leave_reason, None);

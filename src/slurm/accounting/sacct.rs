@@ -6,7 +6,7 @@ use crate::Result;
 use crate::history::Outcome;
 use crate::history::log::{Parsed, Parser, time};
 use crate::read::{Format, Submission};
-use crate::slurm::request::array::Array;
+use crate::slurm::request::Array;
 use crate::source::Source;
 use crate::workflow::{Builder, Vertex};
 

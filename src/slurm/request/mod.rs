@@ -1,12 +1,14 @@
 //! What a user asks Slurm for, in Slurm's own terms but free of its ABI.
 
-pub mod array;
-pub mod layout;
-pub mod step;
+mod array;
+mod layout;
+mod step;
 
 use std::path::PathBuf;
 
-use layout::Layout;
+pub use array::Array;
+pub use layout::Layout;
+pub use step::{Claim, Cpus, Gres, Memory};
 
 use crate::select::Job;
 use crate::units::{Bytes, Cores, Nodes, Seconds, Slots};

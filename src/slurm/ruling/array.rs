@@ -6,7 +6,7 @@ use super::{Case, Edits, Ruling};
 use crate::cause::Cause;
 use crate::decide::Decision;
 use crate::policy::{Directives, Mode, Policy, Requester, Standing, Terms};
-use crate::slurm::request::array::Array;
+use crate::slurm::request::Array;
 use crate::units::Slots;
 
 /// Slurm refuses a longer `--array`, and measures it after its plugins have run.

@@ -8,7 +8,7 @@ use super::node_speeds::NodeSpeeds;
 use crate::policy::Tolerance;
 use crate::predict::Point;
 use crate::site::Floor;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::Layout;
 use crate::units::Slots;
 
 pub(super) struct FastNodes<'a> {

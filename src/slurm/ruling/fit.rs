@@ -7,8 +7,7 @@ use crate::estimate::RuntimeSource;
 use crate::predict::Forecast;
 use crate::site::{Need, NodeClass, Place, Site};
 use crate::slurm::profile::{Curve, NodeMix};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Cores, Nodes, Seconds, Slots};
 
 /// A size, and the nodes that it is meant for.
@@ -98,8 +97,8 @@ impl<'a> Case<'a> {
             let mut choice = choose(&forecast, self.terms, &bounds);
             if choice.cause == Cause::AnyRuntimes && forecast.source != RuntimeSource::Shape {
                 choice.why.push_str(match self.profile.has_unknown_pauses {
-                    true => ", since the time between two starts is not known",
-                    false => ", since the time limit is not known",
+                    true => ". The runtimes were not used, since the time between two starts is not known",
+                    false => ". The runtimes were not used, since the job gives no --time",
                 });
             }
             if choice.cause == Cause::SystemMinimum

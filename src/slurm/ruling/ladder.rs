@@ -16,7 +16,7 @@ use crate::policy::Predictor;
 use crate::policy::slurm::Steering;
 use crate::predict::Point;
 use crate::site::{Floor, Need};
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::Layout;
 use crate::units::{Fraction, Slots};
 
 pub(super) fn best(

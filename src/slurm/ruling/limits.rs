@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Case;
 use crate::site::{Qos, Site};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Nodes, Seconds, Slots};
 
 /// The shortest time limit that the job may get in `partitions`. `None` if that is not known.

@@ -7,7 +7,7 @@ use super::Case;
 use super::fit::{Fit, Offer};
 use super::node_speeds::NodeSpeeds;
 use crate::slurm::profile::NodeMix;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::Layout;
 
 impl Case<'_> {
     /// The nodes of `fit` if the slowest come first. `None` if they are alike, or not known.

@@ -19,15 +19,14 @@ pub(crate) use fit::tasks_per_node;
 pub(crate) use limits::{size_for_qos, time_limit};
 
 use super::profile::{NodeMix, Profile};
-use super::request::SlurmRequest;
-use super::request::layout::Layout;
+use super::request::{Layout, SlurmRequest};
 use crate::cause::{Cause, LeaveReason};
-use crate::decide::Decision;
+use crate::decide::{Decision, Field, Unit};
 use crate::policy::{Policy, Requester, Terms};
 use crate::predict::Forecast;
 use crate::select::broker::Auction;
 use crate::site::Site;
-use crate::units::UnixTime;
+use crate::units::{Slots, UnixTime};
 
 /// What holds for a job whatever it asks for.
 #[derive(Clone, Copy)]
@@ -137,9 +136,7 @@ impl Case<'_> {
     fn size_or_leave(self) -> Ruling {
         let array = self.request.array.as_deref().map(|indices| array::throttle(self, indices));
         let leave_reason = Decision::excused(self.terms, self.profile.tasks).or_else(|| {
-            self.leave_reason()
-                .filter(|_| array.is_none())
-                .map(|leave_reason| self.leave(leave_reason))
+            self.leave_reason().filter(|_| array.is_none()).map(|reason| self.leave(reason))
         });
         match (array.unwrap_or_else(|| self.size()), leave_reason) {
             (ruling, None) => Ruling { notify: self.terms.notify, ..ruling },
@@ -172,7 +169,7 @@ impl Case<'_> {
         let sized = self.layout().and_then(|layout| {
             Ok(self.ruling(layout, ladder::best(self, layout, &self.who.partitions)?))
         });
-        sized.unwrap_or_else(|leave_reason| self.leave(leave_reason).into())
+        sized.unwrap_or_else(|reason| self.leave(reason).into())
     }
 
     fn layout(&self) -> Result<Layout, LeaveReason> {
@@ -188,7 +185,9 @@ impl Case<'_> {
     }
 
     fn ruling(&self, layout: Layout, fit: Fit) -> Ruling {
-        let decision = Decision::of(&fit.forecast, &fit.choice, self.terms);
+        let per_node = layout.per_node.filter(|_| self.request.nodes.is_some());
+        let unit = per_node.map_or(Unit("task", Slots(1)), |tasks| Unit("node", tasks));
+        let decision = Decision::of(&fit.forecast, &fit.choice, unit, self.terms);
         let size = fit.choice.point.slots;
         let edits = Edits {
             resize: (size < layout.tasks).then(|| (layout, layout.resized(size))),
@@ -204,26 +203,28 @@ impl Ruling {
     fn new(mut decision: Decision, edits: Edits, request: &SlurmRequest) -> Self {
         if let Some((from, to)) = edits.resize {
             if let Some(nodes) = to.nodes.filter(|_| to.nodes != from.nodes) {
-                decision.change("nodes", from.nodes, nodes);
+                decision.change(Field::Nodes, from.nodes, nodes);
             }
             if request.tasks.or(request.tasks_per_node).is_some() {
-                decision.change("ntasks", Some(from.tasks), to.tasks);
+                decision.change(Field::Ntasks, Some(from.tasks), to.tasks);
             }
         }
         if let Some(array) = &edits.array {
-            decision.change("array", request.array.as_ref(), array);
+            decision.change(Field::Array, request.array.as_ref(), array);
         }
         if let Some(partition) = &edits.partition {
             let before = (!request.partitions.is_empty()).then(|| request.partitions.join(","));
-            decision.change("partition", before, partition);
+            decision.change(Field::Partition, before, partition);
         }
         match &edits.constraint {
-            Some(Constraint::Prefer(text)) => decision.change("prefer", None::<&str>, text),
-            Some(Constraint::Require(text)) => decision.change("constraint", None::<&str>, text),
+            Some(Constraint::Prefer(text)) => decision.change(Field::Prefer, None::<&str>, text),
+            Some(Constraint::Require(text)) => {
+                decision.change(Field::Constraint, None::<&str>, text)
+            }
             None => {}
         }
         if let Some(nice) = edits.nice {
-            decision.change("nice", request.nice, nice);
+            decision.change(Field::Nice, request.nice, nice);
         }
         Self { edits, ..decision.into() }
     }

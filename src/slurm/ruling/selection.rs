@@ -4,24 +4,22 @@
 
 use super::{Case, Constraint, Edits, Ruling, ladder};
 use crate::cause::{Cause, LeaveReason};
-use crate::decide::{Action, Decision};
+use crate::decide::{Action, Decision, Field};
 use crate::estimate::RuntimeSource;
 use crate::policy::Requester;
 use crate::select::Job;
 use crate::select::broker::{Award, Criterion, Room, Run, auction};
 use crate::select::urgency::Stamp;
 use crate::slurm::mold::{MAPPING_VARIABLE, Mold, Setting};
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::Layout;
 use crate::slurm::urgency::UrgencyNote;
 use crate::units::{Seconds, Slots};
 
 /// Takes `sized` further, unless the job is to be left exactly as it is.
 pub(super) fn refine(case: Case<'_>, sized: Ruling) -> Ruling {
     use Cause::{BadInput, Exempt, Fault, OptedOut, TooFewTasks};
-    let causes = [
-        Some(sized.decision.cause),
-        case.profile.leave_reason.as_ref().map(|leave_reason| leave_reason.cause),
-    ];
+    let causes =
+        [Some(sized.decision.cause), case.profile.leave_reason.as_ref().map(|reason| reason.cause)];
     let hands_off = |cause| matches!(cause, Exempt | OptedOut | TooFewTasks | BadInput | Fault);
     let Some(layout) =
         Layout::of(case.request).filter(|_| !causes.into_iter().flatten().any(hands_off))
@@ -31,9 +29,9 @@ pub(super) fn refine(case: Case<'_>, sized: Ruling) -> Ruling {
     let job = &Job { data: case.profile.data, ..case.request.as_job(&layout) };
     let mut ruling = match &case.profile.mold {
         _ if case.request.array.is_some() => sized,
-        Some(mold) if case.leave_reason().is_none() => case
-            .molded(job, layout, mold)
-            .unwrap_or_else(|leave_reason| case.leave(leave_reason).into()),
+        Some(mold) if case.leave_reason().is_none() => {
+            case.molded(job, layout, mold).unwrap_or_else(|reason| case.leave(reason).into())
+        }
         _ => case.brokered(job, layout, sized),
     };
     case.prioritise(&mut ruling);
@@ -56,7 +54,7 @@ impl Case<'_> {
             predicted_seconds: Some(mold.predicted),
             ..Decision::leave(Cause::Molded, reason, terms)
         };
-        decision.change(MAPPING_VARIABLE, None::<&str>, &molded.mapping);
+        decision.change(Field::Named(MAPPING_VARIABLE.into()), None::<&str>, &molded.mapping);
         let edits = Edits {
             resize: (to != from).then_some((from, to)),
             constraint: molded.constraint.map(Constraint::Require),
@@ -163,7 +161,7 @@ impl Case<'_> {
                 (decision.baseline_slots, decision.baseline_seconds);
         }
         decision.reason = join(&decision.reason, "its urgency sets its nice value".into());
-        decision.change("nice", None::<i32>, note.nice);
+        decision.change(Field::Nice, None::<i32>, note.nice);
         (edits.nice, edits.note) = (Some(note.nice), Some(note.to_string()));
     }
 }

@@ -9,8 +9,7 @@ use crate::Error;
 use crate::cause::{Cause, LeaveReason};
 use crate::read::{Format, Submission};
 use crate::slurm::request::SlurmRequest;
-use crate::slurm::shell::options::Options;
-use crate::slurm::shell::{Call, Shell, marks};
+use crate::slurm::shell::{Call, Options, Shell, marks};
 use crate::source::Source;
 use crate::units::Cores;
 
@@ -43,11 +42,11 @@ impl CallSite<'_> {
     /// For a list that holds a value which exists only at run time.
     pub(crate) fn uncountable(&self, what: &str) -> LeaveReason {
         let what = format!("{what} cannot be counted before the job runs");
-        let leave_reason = match self.shell.stale() {
+        let reason = match self.shell.stale() {
             Some(why) => self.leave(Cause::MayBeRewritten, format!("{what}: {why}")),
             None => self.leave(Cause::UnknownCount, what),
         };
-        leave_reason.advising("write the list to a file before you submit, and read it from there")
+        reason.advising("write the list to a file before you submit, and read it from there")
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
@@ -106,8 +105,8 @@ impl CallSite<'_> {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let what = format!("{cause} could change {name} before it is read");
             let advice = format!("prepare {name} before you submit, and start the runner first");
-            let leave_reason = self.leave(Cause::MayBeRewritten, what).advising(advice);
-            self.doubt.get_or_insert(leave_reason);
+            let reason = self.leave(Cause::MayBeRewritten, what).advising(advice);
+            self.doubt.get_or_insert(reason);
         }
         Ok(Source::open(path)?)
     }
@@ -117,13 +116,13 @@ impl CallSite<'_> {
         &mut self,
         tasks: Result<Submission, CountError>,
     ) -> Result<Submission, Error> {
-        let leave_reason = match tasks {
+        let reason = match tasks {
             Ok(submission) => return Ok(submission),
-            Err(CountError::Leave(leave_reason)) => leave_reason,
+            Err(CountError::Leave(reason)) => reason,
             // The file on disk may be a leftover that the job replaces.
             Err(CountError::BadFile(error)) => self.doubt.take().ok_or(error)?,
         };
-        Ok(Submission::unknown(self.script, Format::Sbatch, leave_reason))
+        Ok(Submission::unknown(self.script, Format::Sbatch, reason))
     }
 
     /// Whether the script itself removes or replaces `path` before this call.

@@ -2,10 +2,9 @@
 
 use super::CallSite;
 use crate::cause::LeaveReason;
-use crate::slurm::request::step::{Claim, Cpus, Gres, Memory};
+use crate::slurm::request::{Claim, Cpus, Gres, Memory};
 use crate::slurm::sbatch::values;
-use crate::slurm::shell::marks;
-use crate::slurm::shell::options::Options;
+use crate::slurm::shell::{Options, marks};
 use crate::units::Cores;
 
 /// The options that are read here, and those that change nothing about when a step can start.

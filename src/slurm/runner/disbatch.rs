@@ -10,8 +10,7 @@ use crate::cause::LeaveReason;
 use crate::read::{Format, Submission, tasklist};
 use crate::slurm::farm::{Delays, Farm, Packing};
 use crate::slurm::sbatch::logs;
-use crate::slurm::shell::options::{Options, Placement};
-use crate::slurm::shell::{Stream, marks};
+use crate::slurm::shell::{Options, Placement, Stream, marks};
 use crate::source::Source;
 use crate::units::{Cores, Slots};
 

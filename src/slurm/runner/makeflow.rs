@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use super::step::{Copies, Step};
-use super::{CallSite, CountError, Recognised, Runner, makeflow_build};
+use super::{CallSite, Copies, CountError, Recognised, Runner, Step, makeflow_build};
 use crate::cause::LeaveReason;
 use crate::read::command::base_name;
 use crate::read::{Submission, makeflow, with_suffix};
 use crate::slurm::farm::{Delays, Farm, Packing};
 use crate::slurm::shell::effects::{Effect, effect};
-use crate::slurm::shell::marks;
-use crate::slurm::shell::options::{Options, Placement};
+use crate::slurm::shell::{Options, Placement, marks};
 use crate::units::{Bytes, Cores, Slots};
 use crate::{Error, simulate};
 

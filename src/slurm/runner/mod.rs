@@ -18,6 +18,7 @@ mod threads;
 
 pub(crate) use call_site::{CallSite, leave_at};
 pub(crate) use recognised::{CountError, Recognised};
+pub(crate) use step::{Copies, Step};
 
 use super::shell::effects::Effect;
 use crate::Result;

@@ -1,13 +1,12 @@
 //! pegasus-mpi-cluster: rank 0 hands the tasks of a DAG to the other ranks.
 
-use super::step::{Copies, Step};
-use super::{CallSite, CountError, Recognised, Runner};
+use super::{CallSite, Copies, CountError, Recognised, Runner, Step};
 use crate::Error;
 use crate::cause::LeaveReason;
 use crate::read::{Submission, pmc, with_suffix};
 use crate::simulate::Turn;
 use crate::slurm::farm::{Farm, Packing};
-use crate::slurm::shell::options::{Options, Placement};
+use crate::slurm::shell::{Options, Placement};
 use crate::units::Slots;
 
 pub(crate) const RUNNER: Runner =

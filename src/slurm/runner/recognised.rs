@@ -15,8 +15,8 @@ pub(crate) enum CountError {
 }
 
 impl From<LeaveReason> for CountError {
-    fn from(leave_reason: LeaveReason) -> Self {
-        Self::Leave(leave_reason)
+    fn from(reason: LeaveReason) -> Self {
+        Self::Leave(reason)
     }
 }
 
@@ -50,14 +50,14 @@ impl Recognised {
         Self { submission, farm: None, rigid: None, awaits_workers: None }
     }
 
-    pub(crate) fn unknown(script: &Path, leave_reason: LeaveReason) -> Self {
-        Self::without_farm(Submission::unknown(script, Format::Sbatch, leave_reason))
+    pub(crate) fn unknown(script: &Path, reason: LeaveReason) -> Self {
+        Self::without_farm(Submission::unknown(script, Format::Sbatch, reason))
     }
 
     /// Keeps the first reason to leave.
-    pub(crate) fn object(&mut self, leave_reason: Option<LeaveReason>) {
-        let rigid = leave_reason.clone().filter(|leave_reason| leave_reason.cause == Cause::Rigid);
+    pub(crate) fn object(&mut self, reason: Option<LeaveReason>) {
+        let rigid = reason.clone().filter(|reason| reason.cause == Cause::Rigid);
         self.rigid = self.rigid.take().or(rigid);
-        self.submission.leave_reason = self.submission.leave_reason.take().or(leave_reason);
+        self.submission.leave_reason = self.submission.leave_reason.take().or(reason);
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::step::Step;
-use super::{CallSite, Recognised, leave_at};
+use super::{CallSite, Recognised, Step, leave_at};
 use crate::cause::{Cause, LeaveReason};
 use crate::read::command::program_of;
 use crate::read::{Format, Submission, tasklist};
 use crate::simulate::Turn;
 use crate::slurm::farm::{Delays, Farm, Packing, Started};
-use crate::slurm::request::step::Claim;
+use crate::slurm::request::Claim;
 use crate::slurm::shell::{Call, marks};
 use crate::units::Seconds;
 use crate::workflow::{BuildError, Builder, VertexId};

@@ -3,11 +3,10 @@
 use super::{CallSite, claim};
 use crate::cause::{Cause, LeaveReason};
 use crate::read::command::{base_name, unwrapped};
-use crate::slurm::request::step::Claim;
+use crate::slurm::request::Claim;
 use crate::slurm::sbatch::{SRUN_VARIABLES, slurm_options, values};
-use crate::slurm::shell::marks;
 use crate::slurm::shell::marks::{NODES, TASKS};
-use crate::slurm::shell::options::{Given, Options, Placement};
+use crate::slurm::shell::{Given, Options, Placement, marks};
 
 const SRUN: &str = slurm_options!(
     "accel-bind= bcast? compress? cpu-bind|cpu_bind= disable-status|X epilog= exact \

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::OPTIONS;
-use crate::slurm::shell::options::{Options, Placement};
+use crate::slurm::shell::{Options, Placement};
 use crate::source::Source;
 
 /// All that a job depends on besides its script.

@@ -13,10 +13,8 @@ pub(crate) use environment::SRUN_VARIABLES;
 use header::Header;
 pub use invocation::{Invocation, Script};
 
-use super::request::SlurmRequest;
-use super::request::array::Array;
-use super::shell::marks;
-use super::shell::options::{Given, Options, Placement};
+use super::request::{Array, SlurmRequest};
+use super::shell::{Given, Options, Placement, marks};
 use crate::source::Source;
 use crate::units::{Cores, Nodes, Slots};
 use crate::{Error, Result};

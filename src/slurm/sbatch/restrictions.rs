@@ -1,8 +1,7 @@
 //! Which changes each of sbatch's options allows. One that is in no list here allows none.
 
 use crate::slurm::request::counts_features;
-use crate::slurm::shell::marks;
-use crate::slurm::shell::options::Options;
+use crate::slurm::shell::{Options, marks};
 
 /// These mean the same at any size and on any node, or dagfit works out what they need.
 const FREE: &str = "account acctg-freq array begin chdir comment constraint container container-id \

@@ -1,6 +1,6 @@
 //! How Slurm writes counts, times and sizes.
 
-use crate::slurm::shell::options::Options;
+use crate::slurm::shell::Options;
 use crate::units::{Bytes, Seconds};
 
 /// A count above zero, where `k` stands for 1024.

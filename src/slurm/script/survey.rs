@@ -9,8 +9,9 @@ use crate::cause::{Cause, LeaveReason};
 use crate::read::command::base_name;
 use crate::slurm::farm::Farm;
 use crate::slurm::runner::srun_loop::Steps;
-use crate::slurm::runner::step::{Copies, Step};
-use crate::slurm::runner::{CallSite, CountError, Recognised, Runner, leave_at, makeflow, step};
+use crate::slurm::runner::{
+    CallSite, Copies, CountError, Recognised, Runner, Step, leave_at, makeflow, step,
+};
 use crate::slurm::sbatch::Job;
 use crate::slurm::shell::effects::Effect;
 use crate::slurm::shell::{Call, Shell, effects, marks};
@@ -215,8 +216,8 @@ impl Survey {
     }
 
     fn second_runner(&mut self, script: &Path, line: u32) {
-        let leave_reason = leave_at(script, line, Cause::Rigid, "the job has a second task runner");
-        self.fixed.get_or_insert(leave_reason.advising("submit each as a job of its own"));
+        let reason = leave_at(script, line, Cause::Rigid, "the job has a second task runner");
+        self.fixed.get_or_insert(reason.advising("submit each as a job of its own"));
     }
 
     fn add_workers(&mut self, here: &CallSite, step: &Step, worker: &[String]) {
@@ -236,7 +237,7 @@ impl Survey {
         match (self.runner.as_mut().zip(manner), self.workers.take()) {
             (Some(((_, manager), (turns, placement))), Some((_, farm))) => match farm {
                 Ok(farm) => manager.farm = Some(Farm { turns, placement, ..farm }),
-                Err(leave_reason) => manager.object(Some(leave_reason)),
+                Err(reason) => manager.object(Some(reason)),
             },
             (Some(((line, manager), _)), None) => {
                 manager.object(Some(

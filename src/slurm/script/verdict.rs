@@ -9,7 +9,7 @@ use crate::policy::Directives;
 use crate::read::command::task_name;
 use crate::read::{Format, Submission, tasklist};
 use crate::slurm::farm::{Farm, Packing};
-use crate::slurm::request::array::Array;
+use crate::slurm::request::Array;
 use crate::slurm::runner::{Recognised, disbatch};
 use crate::slurm::sbatch::{Job, logs};
 use crate::source::Source;

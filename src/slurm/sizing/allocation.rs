@@ -6,8 +6,7 @@ use crate::cause::{Cause, LeaveReason};
 use crate::simulate::{Dispatcher, Division, Hosts, Pool, Setup, Turn};
 use crate::site::NodeClass;
 use crate::slurm::farm::{Farm, Packing, Started};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Bytes, Cores, Seconds, Slots};
 use crate::workflow::{Demand, Workflow};
 
@@ -55,9 +54,11 @@ impl<'a> Allocation<'a> {
         let is_limited = self.steps().is_some_and(|steps| steps.counts_nodes(layout));
         if (counts_nodes || is_limited) && layout.per_node.is_none() {
             let why = match counts_nodes {
-                true => "the runner counts nodes, and the request does not fill several alike",
+                true => {
+                    "the runner counts nodes, and the request does not put as many tasks on each"
+                }
                 false => {
-                    "a node runs fewer steps than it has CPUs, and the request does not fill several alike"
+                    "a node runs fewer steps than it has CPUs, and the request does not put as many tasks on each"
                 }
             };
             let advice = Some("give --nodes and --ntasks-per-node".into());

@@ -2,8 +2,7 @@
 
 use crate::site::{NodeClass, Site};
 use crate::slurm::profile::Minimums;
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::{Layout, SlurmRequest};
 use crate::units::{Cores, Nodes, Slots};
 
 /// What slurmctld told `sbatch`. It outranks the site description, which a site need not have.

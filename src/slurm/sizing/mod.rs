@@ -22,9 +22,7 @@ pub use hardware::{Live, LivePartition, NodeKind};
 
 use super::farm::{Packing, Started};
 use super::profile::{Assumed, Profile};
-use super::request::SlurmRequest;
-use super::request::layout::Layout;
-use super::request::step::Cpus;
+use super::request::{Cpus, Layout, SlurmRequest};
 use super::ruling::{Setting, decide};
 use super::script::BatchJob;
 use crate::cause::{Cause, LeaveReason};

@@ -11,7 +11,7 @@ use crate::select::search::{Simulated, TimeBalancer};
 use crate::simulate::Order;
 use crate::slurm::mold::{NoMold, Setting, propose, strips_for};
 use crate::slurm::profile::Profile;
-use crate::slurm::request::layout::Layout;
+use crate::slurm::request::Layout;
 use crate::slurm::script::BatchJob;
 
 /// The model that is the job's own workflow, simulated.

@@ -6,7 +6,7 @@
 use super::allocation::Allocation;
 use crate::cause::{Cause, LeaveReason};
 use crate::slurm::farm::Packing;
-use crate::slurm::request::step::{Claim, Cpus};
+use crate::slurm::request::{Claim, Cpus};
 use crate::units::{Cores, Nodes, Slots};
 
 impl Allocation<'_> {
@@ -27,7 +27,7 @@ impl Allocation<'_> {
             return Ok(Slots(enough * step));
         }
         let why = format!(
-            "{user} may use all that the job has of one node, and a smaller job would have less"
+            "{user} may use all the CPUs and memory that the job has on its node, and a smaller job would have less"
         );
         let advice = (layout.nodes != Some(Nodes(1))).then(|| "give --ntasks-per-node".into());
         Err(LeaveReason { advice, ..LeaveReason::new(Cause::Rigid, why) })
@@ -63,7 +63,7 @@ impl Allocation<'_> {
             _ => (format!("{threads} threads"), Some(format!("count each task as {threads} CPUs"))),
         };
         let why =
-            format!("a task may start {count}, and its runner counts {cpus} of the CPUs as busy");
+            format!("a task may start {count}, but only {cpus} of the CPUs are set aside for it");
         Err(LeaveReason { advice, ..LeaveReason::new(Cause::Rigid, why) })
     }
 

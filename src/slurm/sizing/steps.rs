@@ -5,9 +5,7 @@
 //! the steps of a node. Where either is not known, there is an answer for each extreme.
 
 use super::hardware::Hardware;
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::request::layout::Layout;
-use crate::slurm::request::step::{Claim, Cpus, Gres, Memory};
+use crate::slurm::request::{Claim, Cpus, Gres, Layout, Memory, SlurmRequest};
 use crate::units::Slots;
 
 const NO_LIMIT: u64 = u32::MAX as u64;

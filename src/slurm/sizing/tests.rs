@@ -2,13 +2,13 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Policy;
-use crate::decide::{Action, Decision};
+use crate::decide::{Action, Decision, Field};
 use crate::estimate::{self, Sources};
 use crate::read::{Format, Submission};
 use crate::simulate::{Setup, Turn, simulate};
 use crate::slurm::farm::{Farm, Packing, Started};
 use crate::slurm::profile::{MixedSpeed, Seal};
-use crate::slurm::request::step::{Claim, Cpus};
+use crate::slurm::request::{Claim, Cpus};
 use crate::slurm::ruling::Ruling;
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
@@ -54,7 +54,8 @@ fn classes(classes: &[(u32, f64)]) -> String {
 /// The size, and the features or the partition that the job is given.
 fn size_and_place(policy: &str, submission: &BatchJob) -> (u32, String) {
     let decision = decided(policy, submission);
-    let places = decision.changes.iter().filter(|c| !["nodes", "ntasks"].contains(&&*c.field));
+    let places =
+        decision.changes.iter().filter(|c| ![Field::Nodes, Field::Ntasks].contains(&c.field));
     (decision.slots.unwrap().0, places.map(|change| change.after.as_str()).collect())
 }
 

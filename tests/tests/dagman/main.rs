@@ -50,7 +50,7 @@ fn error(files: &[(&str, &str)]) -> String {
 }
 
 fn leave_reason(submission: &Submission) -> Option<Cause> {
-    submission.leave_reason.as_ref().map(|leave_reason| leave_reason.cause)
+    submission.leave_reason.as_ref().map(|reason| reason.cause)
 }
 
 fn facts(dag: &DagJob) -> &DagFacts {

@@ -12,7 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use dagfit::history::snapshot::Snapshot;
+use dagfit::history::Snapshot;
 use dagfit_tests::artefacts::{dagfit, json};
 use serde_json::{Value, json};
 use tempfile::TempDir;

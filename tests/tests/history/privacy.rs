@@ -71,7 +71,7 @@ fn what_another_user_could_have_written_is_refused() {
     let log = desk.write("job.log", joblog(1000, 3));
     desk.learn(&log);
     chown(desk.path("history/users/0.json"), Some(NOBODY), None).unwrap();
-    let refusal = dagfit::history::snapshot::Snapshot::open(&desk.path("history"), 0).unwrap_err();
+    let refusal = dagfit::history::Snapshot::open(&desk.path("history"), 0).unwrap_err();
     assert_eq!(refusal.cause(), "another user could have written this history");
 
     chown(desk.path("history/store"), Some(NOBODY), None).unwrap();

@@ -18,7 +18,7 @@ fn a_dag_keeps_to_the_planned_count_and_its_files_stay_as_they_were() {
         let dag = user.submit_dag(&["w.dag"]);
         assert_capped_to_the_end(&user, &dag);
         assert_eq!(files(), before);
-        assert!(dag.notice().contains("2 slots in place of 5"), "{}", dag.notice());
+        assert!(dag.notice().contains("2 running jobs in place of 5"), "{}", dag.notice());
 
         let record = dag.record();
         assert!(record.applied);
@@ -79,7 +79,7 @@ fn a_rescue_rerun_repeats_no_finished_node_and_is_sized_for_what_is_left() {
         nodes.sort_unstable();
         assert_eq!(nodes, ["long", "short1", "short2"]);
         assert_eq!(events.peak, KNEE);
-        assert!(rerun.notice().contains("2 slots in place of 3"), "{}", rerun.notice());
+        assert!(rerun.notice().contains("2 running jobs in place of 3"), "{}", rerun.notice());
     });
 }
 

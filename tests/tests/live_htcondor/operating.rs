@@ -15,8 +15,8 @@ fn an_edit_of_the_policy_holds_for_the_next_dag_with_no_daemon_told() {
         let pool = Pool::builder(version).speeds("1x3000").start();
         for (policy, notice) in [
             ("", "observed only: 2 slots"),
-            (ENFORCE, ": 2 slots in place of 5"),
-            ("mode = 'enforce'\nmin_slots = 4", ": 4 slots in place of 5"),
+            (ENFORCE, ": 2 running jobs in place of 5"),
+            ("mode = 'enforce'\nmin_slots = 4", ": 4 running jobs in place of 5"),
         ] {
             pool.set_policy(policy);
             let user = pool.user();

@@ -17,7 +17,7 @@ const HOSTILE: &str = "=cmd|'<script>alert(\"x\")</script>',\n&";
 /// Ten hours on eight nodes, cut to eleven hours on two: 58 node-hours.
 fn shrunk(mode: Mode) -> Record {
     let mut decision = Decision::failed(Cause::Slowdown, HOSTILE);
-    decision.change("nodes", Some(8), 2);
+    decision.change(dagfit::decide::Field::Nodes, Some(8), 2);
     (decision.mode, decision.baseline_slots, decision.slots) =
         (mode, Some(Slots(16)), Some(Slots(4)));
     decision.baseline_seconds = Some(Seconds(36_000.0));

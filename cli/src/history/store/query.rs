@@ -1,7 +1,8 @@
 //! Reading the store, a row at a time.
 
-use dagfit::history::snapshot::{QueueWait, Snapshot};
-use dagfit::history::{Compiler, Digest, Ending, Outcome, Record, Speeds, Summary};
+use dagfit::history::{
+    Compiler, Digest, Ending, Outcome, QueueWait, Record, Snapshot, Speeds, Summary,
+};
 use dagfit::site::Site;
 use dagfit::units::{Bytes, Nodes, Seconds, UnixTime};
 use rusqlite::{OptionalExtension, Result, Row, params};

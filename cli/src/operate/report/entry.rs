@@ -2,6 +2,7 @@
 
 use dagfit::Action;
 use dagfit::audit::Record;
+use dagfit::decide::Field;
 use dagfit::units::Seconds;
 use serde::Serialize;
 
@@ -64,7 +65,7 @@ impl Entry {
     /// The hosts before and after: nodes where the request counts nodes, and otherwise slots.
     pub fn hosts(&self) -> Option<(u32, u32)> {
         let decision = &self.record.decision;
-        let nodes = decision.changes.iter().find(|change| change.field == "nodes");
+        let nodes = decision.changes.iter().find(|change| change.field == Field::Nodes);
         let nodes = nodes.and_then(|c| c.before.as_ref()?.parse().ok().zip(c.after.parse().ok()));
         nodes.or(Some((decision.baseline_slots?.0, decision.slots?.0)))
     }

@@ -8,14 +8,12 @@ use crate::cause::{Cause, LeaveReason};
 use crate::read::command::{base_name, program_of};
 use crate::simulate::Turn;
 use crate::slurm::farm::{Delays, Farm, Packing, Started};
-use crate::slurm::request::step::Claim;
-use crate::slurm::runner::CallSite;
+use crate::slurm::request::Claim;
 use crate::slurm::runner::srun_loop::sleep_length;
-use crate::slurm::runner::step::{Copies, Step};
+use crate::slurm::runner::{CallSite, Copies, Step};
 use crate::slurm::shell::effects::may_be_demanding;
-use crate::slurm::shell::marks;
 use crate::slurm::shell::marks::{NODES, TASKS};
-use crate::slurm::shell::options::Options;
+use crate::slurm::shell::{Options, marks};
 use crate::units::Nodes;
 
 const ADVICE: &str = "start each job with `srun --exact -N1 -n1`";

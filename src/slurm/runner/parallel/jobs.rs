@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use crate::limits::{MAX_FILE_BYTES, MAX_TASKS};
 use crate::slurm::runner::{CallSite, CountError};
-use crate::slurm::shell::options::Options;
-use crate::slurm::shell::{Stream, marks};
+use crate::slurm::shell::{Options, Stream, marks};
 
 #[derive(Default)]
 pub(super) struct Jobs {

@@ -9,11 +9,7 @@ const LAUNCHER: &str = "export LAUNCHER_JOB_FILE=list\n$LAUNCHER_DIR/paramrun";
 #[test]
 fn a_lone_node_keeps_its_cpus() {
     let cluster = Cluster::with_cpus(32);
-    cluster.leaves(
-        "-N1 -n20",
-        &steps(4, "--exact"),
-        "a task may use all that the job has of one node",
-    );
+    cluster.leaves("-N1 -n20", &steps(4, "--exact"), "a task may use all the CPUs and memory");
     let merge = format!("{}\npython3 merge.py", steps(3, "--exact"));
     cluster.leaves("-N1 -n8 --mem-per-cpu=100", &merge, "the command on line 5");
 }
