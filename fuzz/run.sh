@@ -37,8 +37,8 @@ declare -A targets=(
     [table]='src/read/table'
     [directives]='src/policy/directives.rs'
     [log]='src/history/log src/formats/logs/samples/* tests/cases/sacct-* :pools/slurm2sql/*'
-    [listing]='cli/src/site :pools/*/*'
-    [profile]='src/wire/profile.rs'
+    [listing]='cli/src :pools/*/*'
+    [profile]='src/slurm/profile.rs'
 )
 
 # A case's folder becomes one bundle, with the input that expected.txt names at its head.

@@ -1,5 +1,6 @@
 //! The `dagfit` command.
 
+mod batch;
 mod history;
 mod htcondor;
 mod inspect;
@@ -9,8 +10,8 @@ mod operate;
 mod output;
 mod plan;
 mod site;
+mod slurm;
 mod spec;
-mod tool;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

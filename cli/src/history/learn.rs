@@ -14,10 +14,10 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::account::{self, Voice};
-use super::live::{self, Answer};
 use super::publish::publish;
 use super::store::Store;
-use crate::output;
+use crate::batch::history::{Answer, correct_zone};
+use crate::{htcondor, output, slurm};
 
 /// The faults that are printed for one log. The rest are only counted.
 const FAULTS_SHOWN: u64 = 5;
@@ -96,10 +96,12 @@ impl Args {
     fn ask(&self, learner: &mut Learner) -> anyhow::Result<()> {
         let now = UnixTime::now();
         if self.htcondor {
-            learner.answer("htcondor", live::htcondor(learner.store.cursor("htcondor")?), now)?;
+            let answer = htcondor::history::ask(learner.store.cursor("htcondor")?);
+            learner.answer("htcondor", answer, now)?;
         }
         if self.slurm {
-            learner.answer("slurm", live::slurm(learner.store.cursor("slurm")?, now)?, now)?;
+            let answer = slurm::history::ask(learner.store.cursor("slurm")?, now)?;
+            learner.answer("slurm", answer, now)?;
         }
         Ok(())
     }
@@ -206,7 +208,7 @@ impl<'a> Learner<'a> {
         if record.allocation.is_some() && matches!(voice, Voice::Only(_)) {
             record.waited = None;
         }
-        live::correct_zone(&mut record, &self.zone);
+        correct_zone(&mut record, &self.zone);
         self.tally.records += 1;
         self.tally.new_records += u64::from(self.store.add(owner, &record)?);
         Ok(None)

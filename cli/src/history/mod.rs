@@ -2,7 +2,6 @@
 
 pub mod account;
 mod learn;
-mod live;
 mod publish;
 mod replay;
 mod store;
@@ -11,7 +10,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use dagfit::units::UnixTime;
-pub use live::slurm_jobs;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

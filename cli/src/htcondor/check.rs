@@ -10,20 +10,10 @@ use dagfit::source::Source;
 
 use super::state::State;
 use super::{config, stall, tools};
+use crate::batch::finding::{Finding, note, ok, problem};
 
 const PRINT_AGAIN: &str = "save the output of `dagfit config htcondor` as config.d/99-dagfit.conf, \
                            then run condor_reconfig";
-
-/// Something that is wrong, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub what: String,
-    pub fix: String,
-}
-
-fn problem(what: impl ToString, fix: impl ToString) -> Problem {
-    Problem { what: what.to_string(), fix: fix.to_string() }
-}
 
 /// The release of the HTCondor on this machine, if there is one.
 pub fn version() -> Option<String> {
@@ -43,9 +33,11 @@ pub fn set_stopped(stopped: bool) -> anyhow::Result<bool> {
 
 /// All that is wrong with the hook, the schedd, the negotiator and the capped DAGs.
 /// The policy's own faults are left for the caller to report.
-pub fn problems() -> Vec<Problem> {
+pub fn findings() -> Vec<Finding> {
+    let Some(version) = version() else { return Vec::new() };
+    // A site may well run HTCondor beside Slurm, and size only one of them.
     let Some(path) = policy_path() else {
-        return vec![problem("HTCondor's configuration does not load dagfit", PRINT_AGAIN)];
+        return vec![note("HTCondor's configuration does not load dagfit", PRINT_AGAIN)];
     };
     let policy = Source::open(&path).and_then(|source| Policy::parse(&source));
     let mut problems = in_the_files(&tools::dagmans_knobs(), &path);
@@ -59,10 +51,11 @@ pub fn problems() -> Vec<Problem> {
     problems.extend(stall::stalled_dags().unwrap_or_default().into_iter().map(|(dag, why)| {
         problem(format!("capped DAG {dag} has stalled: {why}"), format!("dagfit uncap {dag}"))
     }));
-    problems
+    let all_well = format!("HTCondor {version} loads the hook, and no capped DAG has stalled");
+    if problems.is_empty() { vec![ok(all_well)] } else { problems }
 }
 
-fn in_the_files(knobs: &HashMap<String, String>, policy: &Path) -> Vec<Problem> {
+fn in_the_files(knobs: &HashMap<String, String>, policy: &Path) -> Vec<Finding> {
     let knob = |name: &str| knobs.get(name).map_or("", String::as_str);
     let hook = Path::new(knob("DAGFIT_HOOK"));
     let mut problems = Vec::new();
@@ -104,7 +97,7 @@ fn closed_to_others(file: &Path) -> Option<&Path> {
     })
 }
 
-fn in_the_schedd(policy: Option<&Policy>, path: &Path) -> Option<Problem> {
+fn in_the_schedd(policy: Option<&Policy>, path: &Path) -> Option<Finding> {
     let configured = tools::knob("DAGFIT_DIGEST");
     if policy.is_some_and(|policy| Some(config::digest(policy)) != configured) {
         return Some(problem("the job transforms are of another policy or release", PRINT_AGAIN));
@@ -123,7 +116,7 @@ fn in_the_schedd(policy: Option<&Policy>, path: &Path) -> Option<Problem> {
     }
 }
 
-fn with_limits() -> Vec<Problem> {
+fn with_limits() -> Vec<Finding> {
     const USE_MAX_JOBS: &str = "set cap = \"maxjobs\" under [htcondor] in the policy";
     let budget = tools::daemons_knob("-negotiator", "CONCURRENCY_LIMIT_DEFAULT_dagfit");
     let recycles = tools::knob("CLAIM_RECYCLING_CONSIDER_LIMITS");

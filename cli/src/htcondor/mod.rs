@@ -1,13 +1,17 @@
-//! The commands that set up HTCondor and take dagfit's changes back.
+//! All that talks to a live HTCondor, and the commands that only it has.
 
 pub mod check;
 mod config;
+pub mod discovery;
+pub mod history;
+pub mod site_check;
 mod stall;
 mod state;
 mod tools;
 mod uncap;
+pub mod urgency;
 
-pub use tools::{ads, pool};
+pub use tools::pool;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

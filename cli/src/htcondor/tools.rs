@@ -6,7 +6,7 @@ use anyhow::Context;
 use dagfit::htcondor::sizing::Pool;
 use serde::de::DeserializeOwned;
 
-use crate::tool::output_of;
+use crate::batch::tool::output_of;
 
 /// Runs one of HTCondor's commands, which must succeed, and returns what it printed.
 pub fn run(program: &str, arguments: &[&str]) -> anyhow::Result<String> {

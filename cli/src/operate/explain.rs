@@ -7,12 +7,12 @@ use dagfit::Action;
 use dagfit::audit::{Record, System};
 use serde::Serialize;
 
-use super::outcome::{Ending, endings};
-use super::policies::{Policies, slurm_conf};
+use super::outcome::endings;
+use super::policies::Policies;
 use super::{audit, report};
+use crate::batch::history::Ending;
 use crate::output::{self, row};
-use crate::tool::output_of;
-use crate::{htcondor, plan};
+use crate::{htcondor, plan, slurm};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -68,20 +68,7 @@ fn stamps(job: &str) -> Vec<String> {
     if job.is_empty() || !job.chars().all(|c| c.is_ascii_digit() || matches!(c, '.' | '_')) {
         return Vec::new();
     }
-    let ask = |program: &str, arguments: &[&str], mark: &str| {
-        let printed = output_of(program, arguments).ok()?;
-        let line = printed.text().lines().find_map(|line| line.get(line.find(mark)?..))?;
-        Some(line.trim().to_owned())
-    };
-    let slurms = slurm_conf().and_then(|_| {
-        ask("squeue", &["-h", "-t", "all", "-j", job, "-O", "admin_comment:6000"], "dagfit:")
-            .or_else(|| ask("sacct", &["-nPX", "-j", job, "-o", "AdminComment"], "dagfit:"))
-    });
-    let htcondors = htcondor::check::policy_path().and_then(|_| {
-        ask("condor_q", &["-allusers", job, "-af", "DagfitAudit"], "v1 ")
-            .or_else(|| ask("condor_history", &[job, "-limit", "1", "-af", "DagfitAudit"], "v1 "))
-    });
-    slurms.into_iter().chain(htcondors).collect()
+    slurm::history::stamp(job).into_iter().chain(htcondor::history::stamp(job)).collect()
 }
 
 impl Answer {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dagfit::Policy;
 use dagfit::policy::slurm::policy_path;
 
-use crate::htcondor;
+use crate::{htcondor, slurm};
 
 #[derive(Debug, clap::Args)]
 pub struct Policies {
@@ -14,21 +14,13 @@ pub struct Policies {
     policy: Option<PathBuf>,
 }
 
-/// This machine's `slurm.conf`. Slurm's commands must not be run without one: they would look for
-/// a controller on the network, and wait.
-pub fn slurm_conf() -> Option<PathBuf> {
-    let named = std::env::var_os("SLURM_CONF").map(PathBuf::from);
-    Some(named.unwrap_or_else(|| policy_path().with_file_name("slurm.conf")))
-        .filter(|p| p.is_file())
-}
-
 impl Policies {
     /// The files need not exist: without one, a plugin goes by the defaults.
     pub fn paths(&self) -> Vec<PathBuf> {
         if let Some(path) = &self.policy {
             return vec![path.clone()];
         }
-        let slurms = slurm_conf().map(|_| policy_path());
+        let slurms = slurm::conf::path().map(|_| policy_path());
         let mut paths: Vec<_> = slurms.into_iter().chain(htcondor::check::policy_path()).collect();
         paths.dedup();
         paths

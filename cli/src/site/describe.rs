@@ -11,8 +11,8 @@ use dagfit::site::{Origin, Site};
 use dagfit::source::Source;
 use dagfit::units::{Seconds, UnixTime};
 
-use super::{System, htcondor, slurm};
-use crate::output;
+use super::System;
+use crate::{htcondor, output, slurm};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -63,24 +63,18 @@ impl Args {
         let made_at = self.saved.iter().filter_map(modified).fold(UnixTime::now(), UnixTime::min);
         let named = &policy.keys().classes;
         let site = match self.system {
-            system if saved.is_empty() => live(system, policy)?,
-            System::Htcondor => htcondor::read(&saved, named)?,
-            System::Slurm => slurm::read(&saved, named)?,
+            System::Htcondor if saved.is_empty() => htcondor::discovery::discover(named)?,
+            System::Slurm if saved.is_empty() => {
+                slurm::discovery::discover(named, UnixTime::now())?
+            }
+            System::Htcondor => htcondor::discovery::read(&saved, named)?,
+            System::Slurm => slurm::discovery::read(&saved, named)?,
         };
         // A collector that has just restarted lists nothing. The old file is then the better one.
         ensure!(site != Site::default(), "no machines were found");
         site.check().map_err(|cause| anyhow!(cause))?;
         Ok(Site { origin: Origin::Discovered { made_at, max_age: self.max_age }, ..site })
     }
-}
-
-/// The machines that the running system has now.
-pub fn live(system: System, policy: &Policy) -> Result<Site> {
-    let named = &policy.keys().classes;
-    Ok(match system {
-        System::Htcondor => htcondor::read(&[htcondor::ask()?], named)?,
-        System::Slurm => slurm::discover(named, UnixTime::now())?,
-    })
 }
 
 fn site_file(policy: &Policy) -> Result<PathBuf> {

@@ -1,13 +1,7 @@
 //! The commands that ask a live batch system about its machines and its queue.
 
-mod classify;
 mod describe;
-mod hostlist;
-mod htcondor;
-mod slurm;
 mod urgency;
-
-pub use describe::live;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

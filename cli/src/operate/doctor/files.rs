@@ -8,7 +8,8 @@ use dagfit::predict::model::Model;
 use dagfit::source::Source;
 use dagfit::units::{Seconds, UnixTime};
 
-use super::{Finding, note, ok, problem, site};
+use super::site;
+use crate::batch::finding::{Finding, note, ok, problem};
 use crate::history;
 
 /// Many times the packaged timer's interval, and short of when a batch system forgets its jobs.

@@ -6,7 +6,7 @@ use dagfit::decide::Field;
 use dagfit::units::Seconds;
 use serde::Serialize;
 
-use crate::operate::outcome::Ending;
+use crate::batch::history::Ending;
 
 /// What was done with a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

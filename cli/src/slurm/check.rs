@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::slurm_conf::{lines, matching, value};
-use super::{Finding, note, ok, problem};
-use crate::tool::output_of;
+use super::conf::{lines, matching, value};
+use crate::batch::finding::{Finding, note, ok, problem};
+use crate::batch::tool::output_of;
 
 const JOB_SUBMIT: &str = "job_submit_dagfit.so";
 const SPANK: &str = "spank_dagfit.so";
@@ -15,7 +15,7 @@ const REBUILD: &str = "build and install dagfit against this Slurm's headers";
 const USUAL_PLUGIN_DIRS: [&str; 3] =
     ["/usr/lib/*/slurm-wlm", "/usr/lib64/slurm", "/usr/local/lib/slurm"];
 
-pub fn check(conf: &Path) -> Vec<Finding> {
+pub fn findings(conf: &Path) -> Vec<Finding> {
     let slurm = Slurm { conf, settings: lines(conf), version: installed_version() };
     match slurm.controllers_plugin() {
         Some(finding) => vec![finding, slurm.sbatchs_plugin()],

@@ -24,3 +24,10 @@ pub fn output_of(program: &str, arguments: &[&str]) -> Result<Source> {
     ensure!(output.status.success(), "{program} failed ({}): {}", output.status, complaint.trim());
     Ok(Source::from_bytes(format!("the output of {program}"), &output.stdout))
 }
+
+/// The rest of the first line on which `program` prints `mark`, from the mark on.
+pub fn marked_line(program: &str, arguments: &[&str], mark: &str) -> Option<String> {
+    let printed = output_of(program, arguments).ok()?;
+    let line = printed.text().lines().find_map(|line| line.get(line.find(mark)?..))?;
+    Some(line.trim().to_owned())
+}

@@ -14,8 +14,8 @@ use dagfit::source::Source;
 use dagfit::units::{Nodes, UnixTime};
 use records::Listing;
 
-use super::classify::{Machine, classify};
-use crate::tool::output_of;
+use crate::batch::classify::{Machine, classify};
+use crate::batch::tool::output_of;
 
 /// Asks the live cluster.
 pub fn discover(named: &[NodeClass], now: UnixTime) -> Result<Site> {

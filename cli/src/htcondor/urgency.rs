@@ -7,8 +7,8 @@ use dagfit::htcondor::changes::{URGENCY_SHIFT, URGENCY_STAMP};
 use dagfit::select::urgency::Stamp;
 use serde_json::Value;
 
-use super::{Change, Moment};
-use crate::tool;
+use super::tools;
+use crate::batch::urgency::{Change, Moment};
 
 const IDLE: i64 = 1;
 
@@ -21,12 +21,7 @@ pub fn changes(moment: &Moment<'_>) -> Result<Vec<Change>> {
     let attributes = format!(
         "ClusterId,ProcId,JobStatus,JobPrio,DAGManJobId,DAG_NodesTotal,DAG_NodesDone,{URGENCY_STAMP},{URGENCY_SHIFT}"
     );
-    let arguments = ["-allusers", "-json", "-constraint", &wanted, "-attributes", &attributes];
-    let queue = tool::output_of("condor_q", &arguments)?;
-    // With no job to show, condor_q prints nothing at all.
-    let jobs: Vec<Value> =
-        if queue.text().trim().is_empty() { Vec::new() } else { queue.json()? };
-    Ok(changes_in(&jobs, moment))
+    Ok(changes_in(&tools::queue(&wanted, &attributes)?, moment))
 }
 
 /// Jobs that change alike change together.

@@ -11,8 +11,8 @@ use dagfit::source::Source;
 use dagfit::units::Bytes;
 use serde_json::Value;
 
-use super::classify::{Machine, classify};
-use crate::tool;
+use crate::batch::classify::{Machine, classify};
+use crate::batch::tool;
 
 const ATTRIBUTES: &str = "Name,Machine,SlotType,DynamicSlot,PartitionableSlot,BackfillSlot,State,Offline,\
     Absent,Cpus,Memory,GPUs,TotalSlotCpus,TotalSlotMemory,TotalSlotGPUs,Mips,CpuFamily,CpuModelNumber,\
@@ -24,8 +24,9 @@ struct Ad {
     values: BTreeMap<String, String>,
 }
 
-pub fn ask() -> Result<Source> {
-    tool::output_of("condor_status", &["-long", "-attributes", ATTRIBUTES])
+/// Asks the live pool.
+pub fn discover(named: &[NodeClass]) -> Result<Site> {
+    read(&[tool::output_of("condor_status", &["-long", "-attributes", ATTRIBUTES])?], named)
 }
 
 pub fn read(sources: &[Source], named: &[NodeClass]) -> Result<Site> {

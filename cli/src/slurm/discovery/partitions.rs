@@ -7,7 +7,7 @@ use dagfit::site::Partition;
 use dagfit::units::{Bytes, Cores, Nodes};
 
 use super::records::{Listing, Record};
-use crate::site::classify::Machine;
+use crate::batch::classify::Machine;
 
 /// Also enters each partition in its `machines`. A partition that is listed twice counts once.
 pub fn read(listing: &Listing, machines: &mut BTreeMap<String, Machine>) -> Result<Vec<Partition>> {

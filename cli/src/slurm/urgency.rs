@@ -3,8 +3,8 @@
 use anyhow::Result;
 use dagfit::slurm::urgency::UrgencyNote;
 
-use super::{Change, Moment};
-use crate::tool;
+use crate::batch::tool;
+use crate::batch::urgency::{Change, Moment};
 
 /// None of these fields is the user's text. Without a width, `squeue` does not cut them.
 const FORMAT: &str = "--Format=JobID:|,Nice:|,Partition:|,admin_comment:|";

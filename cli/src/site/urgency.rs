@@ -1,21 +1,17 @@
 //! `dagfit urgency`: QB-MUF's periodic update of the jobs in the queue.
 
-mod htcondor;
-mod slurm;
-
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use dagfit::Policy;
 use dagfit::policy::Mode;
-use dagfit::policy::selection::Urgency;
-use dagfit::site::Site;
 use dagfit::units::UnixTime;
-use serde::Serialize;
 
 use super::System;
-use crate::{output, tool};
+use crate::batch::tool;
+use crate::batch::urgency::{Change, Moment};
+use crate::{htcondor, output, slurm};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,24 +27,6 @@ pub struct Args {
     json: bool,
 }
 
-/// What the urgency of a job depends on, besides its own stamp.
-struct Moment<'a> {
-    policy: &'a Urgency,
-    site: &'a Site,
-    now: UnixTime,
-}
-
-/// A new `JobPrio` or nice value for some jobs.
-#[derive(Debug, Serialize)]
-struct Change {
-    jobs: Vec<String>,
-    before: i32,
-    after: i32,
-    /// What to give `condor_qedit` or `scontrol`.
-    #[serde(skip)]
-    arguments: Vec<String>,
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
         let policy = Policy::open(&self.policy)?;
@@ -58,10 +36,10 @@ impl Args {
         let stopped = keys.mode == Mode::Off || (keys.mode == Mode::Observe && !enforces);
         let moment = Moment { policy: &keys.urgency, site: &policy.site()?, now: UnixTime::now() };
         let (program, what, changes) = match self.system {
-            System::Htcondor => ("condor_qedit", "JobPrio", htcondor::changes as fn(&Moment) -> _),
-            System::Slurm => ("scontrol", "nice", slurm::changes as fn(&Moment) -> _),
+            _ if stopped => Default::default(),
+            System::Htcondor => ("condor_qedit", "JobPrio", htcondor::urgency::changes(&moment)?),
+            System::Slurm => ("scontrol", "nice", slurm::urgency::changes(&moment)?),
         };
-        let changes: Vec<Change> = if stopped { Vec::new() } else { changes(&moment)? };
 
         let mut refused = 0;
         for change in changes.iter().filter(|_| !self.dry_run) {

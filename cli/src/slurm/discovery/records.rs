@@ -8,7 +8,7 @@ use dagfit::units::{Bytes, Seconds};
 use dagfit::{Error, Result};
 use serde_json::Value;
 
-use crate::site::hostlist;
+use crate::batch::hostlist;
 
 /// The keys that start a record.
 const NODE: &str = "nodename";

@@ -3,7 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use dagfit::limits::MAX_NESTING;
+use dagfit::policy::slurm::policy_path;
 use dagfit::source::Source;
+
+/// This machine's `slurm.conf`. Slurm's commands must not be run without one: they would look for
+/// a controller on the network, and wait.
+pub fn path() -> Option<PathBuf> {
+    let named = std::env::var_os("SLURM_CONF").map(PathBuf::from);
+    Some(named.unwrap_or_else(|| policy_path().with_file_name("slurm.conf")))
+        .filter(|p| p.is_file())
+}
 
 /// The lines of a file and of those that it includes, without comments.
 pub fn lines(file: &Path) -> Vec<String> {

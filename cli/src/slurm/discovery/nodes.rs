@@ -6,8 +6,8 @@ use dagfit::Result;
 use dagfit::units::Bytes;
 
 use super::records::{Listing, Record};
-use crate::site::classify::Machine;
-use crate::site::hostlist::MAX_HOSTS;
+use crate::batch::classify::Machine;
+use crate::batch::hostlist::MAX_HOSTS;
 
 /// States and flags under which a node takes no ordinary job.
 const AWAY: [&str; 14] = [

@@ -1,0 +1,40 @@
+//! The jobs that have ended, as a running batch system tells of them.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use dagfit::history::Record;
+use dagfit::units::{Seconds, UnixTime};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+/// Each question reaches this far before the last one, for jobs that were recorded late.
+pub const OVERLAP_SECONDS: u64 = 86_400;
+
+/// Where a batch system keeps its finished jobs.
+pub enum Answer {
+    Command(Command),
+    File(PathBuf),
+}
+
+/// A job that has ended.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ending {
+    pub job: String,
+    pub seconds: Seconds,
+    pub completed: bool,
+    pub timed_out: bool,
+}
+
+/// A time that a log gave without a zone was read as UTC, and is really in `zone`.
+pub fn correct_zone(record: &mut Record, zone: &TimeZone) {
+    let in_zone = |time: UnixTime| {
+        let shown =
+            TimeZone::UTC.to_datetime(Timestamp::from_second(time.0.try_into().ok()?).ok()?);
+        Some(UnixTime(zone.to_timestamp(shown).ok()?.as_second().try_into().ok()?))
+    };
+    if record.is_local_time {
+        record.ended = in_zone(record.ended).unwrap_or(record.ended);
+    }
+}

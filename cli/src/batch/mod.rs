@@ -1,0 +1,8 @@
+//! What the `slurm` and `htcondor` folders share: how they ask, and the form of their answers.
+
+pub mod classify;
+pub mod finding;
+pub mod history;
+pub mod hostlist;
+pub mod tool;
+pub mod urgency;

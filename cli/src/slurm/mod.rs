@@ -1,0 +1,8 @@
+//! All that talks to a live Slurm.
+
+pub mod check;
+pub mod conf;
+pub mod discovery;
+pub mod history;
+pub mod site_check;
+pub mod urgency;
