@@ -22,7 +22,9 @@ place 644 "$built/libjob_submit_dagfit.so" lib/dagfit/job_submit_dagfit.so
 place 644 "$built/libspank_dagfit.so" lib/dagfit/spank_dagfit.so
 place 644 slurm-plugin/dagfit.lua lib/dagfit/dagfit.lua
 place 644 packaging/dagfit.toml share/dagfit/dagfit.toml
-for page in README.md docs/*.md; do place 644 "$page" "share/doc/dagfit/$page"; done
+for page in README.md CHANGELOG.md docs/*.md docs/*/*.md; do
+    place 644 "$page" "share/doc/dagfit/$page"
+done
 for unit in packaging/systemd/*; do place 644 "$unit" "lib/systemd/system/${unit##*/}"; done
 "$built/dagfit" manuals "$root/share"
 

@@ -60,7 +60,7 @@ pub struct Policy {
     path: Option<PathBuf>,
 }
 
-/// The keys of the policy file. `docs/policy.md` describes each.
+/// The keys of the policy file. `docs/admins/policy.md` describes each.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Keys {

@@ -1,6 +1,6 @@
 //! Which build of Makeflow a script starts, since each takes waiting rules in an order of its own.
 //!
-//! The program is only read. `docs/formats-slurm.md` lists the orders that were measured.
+//! The program is only read. `docs/programmers/design.md` lists the orders that were measured.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
