@@ -23,7 +23,7 @@ impl UnixTime {
 
 impl Seconds {
     /// Reads `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`, as Slurm writes and reads them.
-    pub(crate) fn from_clock(text: &str) -> Option<Self> {
+    pub fn from_clock(text: &str) -> Option<Self> {
         let number = |field: &str| {
             let is_plain = field.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
             field.parse::<f64>().ok().filter(|number| is_plain && number.is_finite())

@@ -3,9 +3,7 @@
 use dagfit::Result;
 use dagfit::site::Qos;
 use dagfit::source::Source;
-use dagfit::units::{Bytes, Cores, Nodes};
-
-use super::records::time;
+use dagfit::units::{Bytes, Cores, Nodes, Seconds};
 
 pub const ARGUMENTS: [&str; 4] =
     ["--parsable2", "show", "qos", "format=Name,MinTRES,MaxWall,MaxTRES,MaxTRESPU,GrpTRES"];
@@ -61,7 +59,7 @@ fn qos<'a>(cell: impl Fn(&str) -> &'a str) -> Result<Qos, String> {
         max_nodes: most("node")?.map(count).map(Nodes),
         max_cores: most("cpu")?.map(count).map(Cores),
         max_time: wall
-            .map(|text| time(text).ok_or(format!("MaxWall {text:?} is not a time")))
+            .map(|text| Seconds::from_clock(text).ok_or(format!("MaxWall {text:?} is not a time")))
             .transpose()?,
     })
 }

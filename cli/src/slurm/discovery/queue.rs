@@ -2,8 +2,6 @@
 
 use dagfit::units::{Seconds, UnixTime};
 
-use super::records::time;
-
 pub const ARGUMENTS: [&str; 4] =
     ["--all", "--noheader", "--states=PENDING,RUNNING", "--format=%T|%P|%V|%L|%r"];
 
@@ -19,7 +17,7 @@ pub fn wait_in(queue: &str, partition: &str, now: UnixTime) -> Option<Seconds> {
         };
         match (state, reason) {
             _ if !partitions.split(',').any(|name| name == partition) => {}
-            ("RUNNING", _) => left.extend(time(time_left)),
+            ("RUNNING", _) => left.extend(Seconds::from_clock(time_left)),
             (_, "Resources" | "Priority") => {
                 ages.extend(submitted.parse().map(|at| now.since(UnixTime(at))))
             }

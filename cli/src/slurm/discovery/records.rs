@@ -179,7 +179,7 @@ impl Record {
     }
 
     pub fn time(&self, key: &str) -> Result<Option<Seconds>> {
-        self.parsed(key, "a time such as 60 or 2-12:00:00", time)
+        self.parsed(key, "a time such as 60 or 2-12:00:00", Seconds::from_clock)
     }
 
     pub fn hosts(&self, list: &str) -> Result<Vec<String>> {
@@ -196,17 +196,4 @@ impl Record {
             |text| parse(text).ok_or_else(|| self.error(format!("{key}={text} is not {expected}")));
         self.text(key).map(parse).transpose()
     }
-}
-
-/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
-pub fn time(text: &str) -> Option<Seconds> {
-    let fields: Vec<u32> =
-        text.split(['-', ':']).map(|field| field.parse().ok()).collect::<Option<_>>()?;
-    let units: &[f64] = match fields.len() {
-        2..=4 if text.contains('-') => &[86_400.0, 3600.0, 60.0, 1.0],
-        1 | 2 => &[60.0, 1.0],
-        3 => &[3600.0, 60.0, 1.0],
-        _ => return None,
-    };
-    Some(Seconds(fields.into_iter().zip(units).map(|(field, unit)| f64::from(field) * unit).sum()))
 }
