@@ -6,7 +6,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use anyhow::Context;
 use serde::Serialize;
+use textwrap::Options;
+use textwrap::WordSplitter::NoHyphenation;
 
 pub fn json(answer: &impl Serialize) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(answer)?)?)
@@ -30,18 +33,17 @@ pub fn printable(text: impl Display) -> String {
 pub fn row(out: &mut impl Write, label: &str, text: impl Display) -> io::Result<()> {
     const LABEL_WIDTH: usize = 13;
     const TEXT_WIDTH: usize = 66;
-    let mut lines = vec![String::new()];
-    for word in printable(text).split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.is_empty() => line.push_str(word),
-            Some(line) if line.chars().count() + word.chars().count() < TEXT_WIDTH => {
-                line.extend([" ", word]);
-            }
-            _ => lines.push(word.to_owned()),
-        }
-    }
+    let text = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    // Paths and flags stay whole, so that they can be copied.
+    let whole_words = Options::new(TEXT_WIDTH).break_words(false).word_splitter(NoHyphenation);
+    let lines = textwrap::wrap(&text, whole_words);
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
     labels.zip(lines).try_for_each(|(label, line)| writeln!(out, "{label:LABEL_WIDTH$}{line}"))
+}
+
+/// Writes in place, so that a file keeps its owner, mode and ACL.
+pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    fs::write(path, text).with_context(|| path.display().to_string())
 }
 
 /// Writes by rename, so that nobody reads half a file. Every user can read the result, whatever

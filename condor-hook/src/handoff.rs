@@ -23,14 +23,11 @@ pub struct Heritage {
 impl Heritage {
     /// In hexadecimal, which needs no quoting in a job's environment.
     fn encode(&self) -> String {
-        let json = serde_json::to_vec(self).unwrap_or_default();
-        json.iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(serde_json::to_vec(self).unwrap_or_default())
     }
 
     pub fn decode(text: &str) -> Option<Self> {
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let json: Option<Vec<_>> = text.as_bytes().chunks(2).map(byte).collect();
-        serde_json::from_slice(&json?).ok()
+        serde_json::from_slice(&hex::decode(text).ok()?).ok()
     }
 }
 

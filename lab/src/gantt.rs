@@ -1,8 +1,7 @@
 //! A schedule as an SVG Gantt chart: a row for each host in use, and a colour for each task kind.
 
-use std::fmt::{self, Write};
-
 use dagfit::workflow::{Workflow, name_pattern};
+use maud::{Markup, html};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::Ranged;
 
@@ -19,9 +18,7 @@ const LINE: f64 = 18.0;
 
 /// Pointing at a task shows its name and times.
 pub fn gantt(workflow: &Workflow, schedule: &Schedule, title: &str) -> String {
-    let mut svg = String::new();
-    Gantt::new(workflow, schedule).write(&mut svg, title).expect("a string takes any text");
-    svg
+    Gantt::new(workflow, schedule).svg(title).into_string() + "\n"
 }
 
 struct Gantt<'a> {
@@ -47,73 +44,77 @@ impl<'a> Gantt<'a> {
         TOP + self.row_height * row as f64
     }
 
-    fn write(&self, svg: &mut String, title: &str) -> fmt::Result {
+    fn svg(&self, title: &str) -> Markup {
         let width = LEFT + WIDTH + LEGEND_WIDTH;
         let height = (self.y(self.hosts.len()) + 3.0 * LINE).max(TOP + 8.0 * LINE).ceil();
-        write!(svg, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" "#)?;
-        writeln!(svg, r#"height="{height}" font-family="sans-serif" font-size="12">"#)?;
-        writeln!(svg, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
-        writeln!(svg, r#"<text x="{LEFT}" y="26" font-size="16">{}</text>"#, escaped(title))?;
-        self.axes(svg)?;
-        let kinds = self.tasks(svg)?;
-        for (position, kind) in kinds.iter().enumerate() {
-            let (x, y) = (LEFT + WIDTH + LINE, TOP + LINE * position as f64);
-            let fill = colour(position);
-            writeln!(svg, r#"<rect x="{x}" y="{y}" width="12" height="12" fill="{fill}"/>"#)?;
-            label(svg, (x + LINE, y + 10.0), "start", kind)?;
-        }
-        writeln!(svg, "</svg>")
-    }
-
-    fn axes(&self, svg: &mut String) -> fmt::Result {
-        let bottom = self.y(self.hosts.len());
-        for seconds in RangedCoordf64::from(0.0..self.span).key_points(10) {
-            let x = self.x(seconds);
-            writeln!(svg, r##"<path d="M{x:.1} {TOP}V{:.1}" stroke="#ddd"/>"##, bottom + 4.0)?;
-            let shown = (seconds * 1e6).round() / 1e6;
-            label(svg, (x, bottom + LINE), "middle", &shown.to_string())?;
-        }
-        label(svg, (LEFT + WIDTH / 2.0, bottom + 2.2 * LINE), "middle", "seconds")?;
-        let every = (LINE / self.row_height).ceil() as usize;
-        self.hosts.iter().enumerate().step_by(every).try_for_each(|(row, host)| {
-            let middle = self.y(row) + self.row_height / 2.0 + 4.0;
-            label(svg, (LEFT - 6.0, middle), "end", &format!("host {host}"))
-        })
-    }
-
-    /// Returns the legend. Kinds beyond the colours share the last one.
-    fn tasks(&self, svg: &mut String) -> Result<Vec<String>, fmt::Error> {
-        let mut kinds: Vec<String> = Vec::new();
-        for (id, placed) in (0..).zip(&self.schedule.placements) {
-            let Some(host) = placed.host else { continue };
-            let name = self.workflow.name(id);
-            let kind = name_pattern(name);
-            let position = kinds.iter().position(|known| *known == kind).unwrap_or_else(|| {
-                match kinds.get_mut(COLOURS.len() - 1) {
-                    Some(last) => *last = "others".into(),
-                    None => kinds.push(kind),
+        let mut kinds = Vec::new();
+        html! {
+            svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
+                font-family="sans-serif" font-size="12" {
+                rect width="100%" height="100%" fill="white" {}
+                text x=(LEFT) y="26" font-size="16" { (legal(title)) }
+                (self.axes())
+                (self.tasks(&mut kinds))
+                @for (position, kind) in kinds.iter().enumerate() {
+                    @let (x, y) = (LEFT + WIDTH + LINE, TOP + LINE * position as f64);
+                    rect x=(x) y=(y) width="12" height="12" fill=(colour(position)) {}
+                    (label((x + LINE, y + 10.0), "start", kind))
                 }
-                kinds.len() - 1
-            });
-            let (x, y) = (self.x(placed.start), self.y(self.hosts.partition_point(|&h| h < host)));
-            // A hairline between neighbours, but nothing too thin to see.
-            let width = (self.x(placed.finish) - x - 0.5).max(0.3);
-            writeln!(
-                svg,
-                r#"<rect x="{x:.2}" y="{y:.2}" width="{width:.2}" height="{:.2}" fill="{}"><title>{}: {:.3} to {:.3} s</title></rect>"#,
-                self.row_height * 0.85,
-                colour(position),
-                escaped(name),
-                placed.start,
-                placed.finish,
-            )?;
+            }
         }
-        Ok(kinds)
+    }
+
+    fn axes(&self) -> Markup {
+        let bottom = self.y(self.hosts.len());
+        let every = (LINE / self.row_height).ceil() as usize;
+        html! {
+            @for seconds in RangedCoordf64::from(0.0..self.span).key_points(10) {
+                @let (x, shown) = (self.x(seconds), (seconds * 1e6).round() / 1e6);
+                path d=(format!("M{x:.1} {TOP}V{:.1}", bottom + 4.0)) stroke="#ddd" {}
+                (label((x, bottom + LINE), "middle", &shown.to_string()))
+            }
+            (label((LEFT + WIDTH / 2.0, bottom + 2.2 * LINE), "middle", "seconds"))
+            @for (row, host) in self.hosts.iter().enumerate().step_by(every) {
+                @let middle = self.y(row) + self.row_height / 2.0 + 4.0;
+                (label((LEFT - 6.0, middle), "end", &format!("host {host}")))
+            }
+        }
+    }
+
+    /// Also fills the legend, `kinds`.
+    fn tasks(&self, kinds: &mut Vec<String>) -> Markup {
+        let placements = (0..).zip(&self.schedule.placements);
+        let on_hosts = placements.filter_map(|(id, placed)| Some((id, placed, placed.host?)));
+        let short = |length: f64| format!("{length:.2}");
+        html! {
+            @for (id, placed, host) in on_hosts {
+                @let (name, x) = (self.workflow.name(id), self.x(placed.start));
+                @let y = self.y(self.hosts.partition_point(|&h| h < host));
+                // A hairline between neighbours, but nothing too thin to see.
+                @let width = (self.x(placed.finish) - x - 0.5).max(0.3);
+                rect x=(short(x)) y=(short(y)) width=(short(width))
+                    height=(short(self.row_height * 0.85))
+                    fill=(colour(position_in(kinds, name_pattern(name)))) {
+                    title { (legal(name)) (format!(": {:.3} to {:.3} s", placed.start, placed.finish)) }
+                }
+            }
+        }
     }
 }
 
-fn label(svg: &mut String, (x, y): (f64, f64), anchor: &str, text: &str) -> fmt::Result {
-    writeln!(svg, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(text))
+/// Adds `kind` to the legend if it is new. Kinds beyond the colours share the last one.
+fn position_in(kinds: &mut Vec<String>, kind: String) -> usize {
+    kinds.iter().position(|known| *known == kind).unwrap_or_else(|| {
+        match kinds.get_mut(COLOURS.len() - 1) {
+            Some(last) => *last = "others".into(),
+            None => kinds.push(kind),
+        }
+        kinds.len() - 1
+    })
+}
+
+fn label((x, y): (f64, f64), anchor: &str, text: &str) -> Markup {
+    html! { text x=(format!("{x:.1}")) y=(format!("{y:.1}")) text-anchor=(anchor) { (legal(text)) } }
 }
 
 fn colour(position: usize) -> String {
@@ -121,13 +122,10 @@ fn colour(position: usize) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-/// As XML text, in which control characters cannot stand even when escaped.
-fn escaped(text: &str) -> String {
+/// Control characters cannot stand in XML, even when escaped.
+fn legal(text: &str) -> String {
     let illegal = |letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}');
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace(illegal, "\u{FFFD}")
+    text.replace(illegal, "\u{FFFD}")
 }
 
 #[cfg(test)]

@@ -2,7 +2,8 @@
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+
+use rayon::prelude::*;
 
 /// Runs experiments on several threads, and tells someone how far they are.
 #[derive(Clone, Copy)]
@@ -18,25 +19,12 @@ impl Workers<'_> {
 
     /// `work` applied to each item, in the items' order whichever thread took them.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let take_turns = || {
-            let mut results = Vec::new();
-            loop {
-                let position = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(position) else { return results };
-                results.push((position, work(item)));
-                (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
-            }
-        };
-        let mut results: Vec<(usize, R)> = thread::scope(|scope| {
-            let count = self.threads.get().min(items.len());
-            let threads: Vec<_> = (0..count).map(|_| scope.spawn(take_turns)).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            joined
-                .flat_map(|r| r.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
-        results.sort_by_key(|&(position, _)| position);
-        results.into_iter().map(|(_, result)| result).collect()
+        let done = AtomicUsize::new(0);
+        let report = |_: &R| (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.threads.get().min(items.len()).max(1));
+        // Items differ widely in cost, so none is bound to wait behind its neighbour.
+        let results = items.par_iter().with_max_len(1).map(&work).inspect(report);
+        pool.build().expect("threads can be started").install(|| results.collect())
     }
 }

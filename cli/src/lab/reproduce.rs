@@ -122,9 +122,8 @@ impl Reproduce {
 
     fn draw(&self, report: &Report) -> Result<()> {
         let Some(folder) = &self.plots else { return Ok(()) };
-        report.plots.iter().try_for_each(|(name, svg)| {
-            let path = folder.join(format!("{name}.svg"));
-            std::fs::write(&path, svg).with_context(|| path.display().to_string())
-        })
+        let write =
+            |(name, svg): &(_, String)| output::write(&folder.join(format!("{name}.svg")), svg);
+        report.plots.iter().try_for_each(write)
     }
 }

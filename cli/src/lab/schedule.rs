@@ -4,7 +4,7 @@ use std::io;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, value_parser};
 use dagfit::Policy;
@@ -161,8 +161,7 @@ impl Schedule {
             let Answer { heuristic, hosts, makespan_seconds, .. } = answer;
             let file = self.file.file_name().unwrap_or_default().display();
             let title = format!("{file}: {heuristic} on {hosts} hosts takes {makespan_seconds}");
-            let drawn = gantt(workflow, &schedule, &title);
-            std::fs::write(path, drawn).with_context(|| path.display().to_string())?;
+            output::write(path, &gantt(workflow, &schedule, &title))?;
         }
         if self.json { output::json(&answer) } else { Ok(answer.print()?) }
     }

@@ -5,9 +5,8 @@ mod plot;
 mod terminal;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use dagfit::decide::Plan;
 use dagfit::read::Submission;
 use dagfit::simulate::Order;
@@ -49,10 +48,10 @@ impl Args {
         let plan = planner.plan_input(&input)?;
         plan.decision.warnings.iter().for_each(output::warn);
         if let Some(path) = &self.order_file {
-            write(path, &order_text(submission, &plan))?;
+            output::write(path, &order_text(submission, &plan))?;
         }
         if let Some(path) = &self.plot {
-            write(path, &plot::svg(&self.options.file, &plan)?)?;
+            output::write(path, &plot::svg(&self.options.file, &plan)?)?;
         }
         if self.json {
             return output::json(&Answer {
@@ -62,10 +61,6 @@ impl Args {
         }
         Ok(terminal::print(&mut io::stdout().lock(), &self.options.file, submission, &plan)?)
     }
-}
-
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    std::fs::write(path, text).with_context(|| path.display().to_string())
 }
 
 fn order_text(submission: &Submission, plan: &Plan) -> String {
