@@ -206,7 +206,7 @@ fn cuts_that_are_made_by_hand_are_seen_to_harm() {
     };
     let merged = between("", farm("merged", "big -N1 -n8", 4, STEP), "./task merge");
     assert_eq!(harms(merged, "-n2"), [Harm::Waited, Harm::Slowed, Harm::LostReach]);
-    let hungry = farm("hungry", "big -N1 -n16", 3, "srun --exact -n1 --mem=500M");
-    assert_eq!(harms(hungry, "-n3"), [Harm::LostWork]);
+    let one_each = format!("for i in $(seq $SLURM_NTASKS); do {STEP} ./task t$i & done\nwait\n");
+    assert_eq!(harms(job("one-each", "big -N1 -n4", 4, &one_each), "-n3"), [Harm::LostWork]);
     assert_eq!(harms(control(), "-N1 --qos=wide"), [Harm::Failed, Harm::LostWork]);
 }

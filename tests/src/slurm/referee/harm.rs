@@ -72,7 +72,7 @@ impl Verdict {
         };
         let first = compare(QUIET);
         let is_of_pace = |(harm, _): &(Harm, _)| matches!(harm, Harm::Waited | Harm::Slowed);
-        let is_doubtful = first.with.state == STALLED || first.harms.iter().all(is_of_pace);
+        let is_doubtful = first.with.state == STALLED || first.harms.iter().any(is_of_pace);
         if !first.harms.is_empty() && is_doubtful { compare(LONG_QUIET) } else { first }
     }
 
