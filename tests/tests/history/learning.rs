@@ -37,7 +37,7 @@ fn a_dag_is_sized_from_the_log_beside_it_and_left_after_a_timeout() {
     let desk = Desk::new();
     desk.write("t.sub", "executable = /bin/true\nqueue\n");
     let dag = desk.write("w.dag", "JOB split t.sub\nJOB fit t.sub\n");
-    let log = repository().join("src/read/log/samples/condor-25.dag.nodes.log");
+    let log = repository().join("src/formats/logs/samples/condor-25.dag.nodes.log");
     let log = std::fs::read_to_string(log).unwrap();
     desk.write("w.dag.nodes.log", &log);
     let plan = desk.plan(&dag);
@@ -52,7 +52,7 @@ fn a_dag_is_sized_from_the_log_beside_it_and_left_after_a_timeout() {
 #[test]
 fn learning_twice_changes_nothing() {
     let desk = Desk::new();
-    let samples = std::fs::read_dir(repository().join("src/read/log/samples")).unwrap();
+    let samples = std::fs::read_dir(repository().join("src/formats/logs/samples")).unwrap();
     let mut files: Vec<_> = samples.map(|entry| entry.unwrap().path()).collect();
     files.push(desk.write("1.json", trace(1, Some(10.0))));
     let learn = || {
