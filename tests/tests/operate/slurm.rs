@@ -23,7 +23,7 @@ fn problems(cluster: &Cluster) -> Vec<String> {
 
 #[test]
 fn a_job_is_explained_and_reported_and_off_stops_the_next() {
-    let cluster = Cluster::builder().policy("mode = 'enforce'").nodes_per_class(2).start();
+    let cluster = Cluster::builder().policy("mode = 'enforce'").nodes_per_class(6).start();
     let user = cluster.user();
     user.write_makeflow_job("-N 6 -t 10");
     user.write_bag(&[1.0, 1.0]);
