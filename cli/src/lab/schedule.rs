@@ -113,7 +113,9 @@ fn heuristics() -> impl TypedValueParser<Value = Method> {
 }
 
 fn topologies() -> impl TypedValueParser<Value = Topology> {
-    PossibleValuesParser::new(Topology::ALL.map(Topology::name)).try_map(|name| name.parse())
+    let named = |name: String| Topology::ALL.into_iter().find(|known| known.name() == name);
+    PossibleValuesParser::new(Topology::ALL.map(Topology::name))
+        .map(move |name| named(name).unwrap_or_default())
 }
 
 #[derive(Serialize)]

@@ -71,7 +71,7 @@ fn every_route_arrives_through_hosts_that_exist() {
                 std::iter::successors(Some(from), next).take(hosts as usize).collect();
             assert!(
                 route.last() == Some(&to) && route.iter().all(|&at| at < hosts),
-                "{topology} {route:?}"
+                "{topology:?} {route:?}"
             );
         }
     }

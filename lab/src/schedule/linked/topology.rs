@@ -1,8 +1,6 @@
 //! Which hosts are neighbours, and the route between those that are not.
 
 use std::cmp::Ordering;
-use std::fmt;
-use std::str::FromStr;
 
 use crate::schedule::heuristic::HostId;
 
@@ -57,20 +55,5 @@ impl Topology {
                 from ^ (1 << bits.trailing_zeros())
             }
         }
-    }
-}
-
-impl fmt::Display for Topology {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Topology {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
-        known.ok_or_else(|| format!("use one of {}", Self::ALL.map(Self::name).join(", ")))
     }
 }
