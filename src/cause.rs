@@ -1,12 +1,13 @@
 //! Why a request got its size, or was left as it is.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// The rule that bound a size, or the reason that nothing was sized.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Cause {
     Slowdown,
     AnyRuntimes,
@@ -49,13 +50,6 @@ pub enum Cause {
     BadInput,
     /// dagfit's own files are not valid, or planning crashed or ran out of time.
     Fault,
-}
-
-impl fmt::Display for Cause {
-    /// The name that JSON gives it.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// Why a request must stay as it is.

@@ -3,7 +3,7 @@
 use super::{Case, Field, Plan, Unit};
 use crate::cause::Cause;
 use crate::decide::{Bounds, Decision};
-use crate::predict::{Baseline, Strategy};
+use crate::predict::{Baseline, Heuristic};
 use crate::simulate::{Order, Setup};
 use crate::units::Slots;
 use crate::workflow::Levels;
@@ -24,10 +24,10 @@ pub(super) fn plan(case: Case<'_>) -> Plan {
         decision.change(Field::Hosts, Some(asked), choice.point.slots);
     } else {
         // The baseline's time is for the first-come order.
-        decision.heuristic = Some(Strategy::Fcfs);
+        decision.heuristic = Some(Heuristic::Fcfs);
     }
     let order = match decision.heuristic {
-        Some(Strategy::Mcp) => Order::by_priority(workflow, &priorities),
+        Some(Heuristic::Mcp) => Order::by_priority(workflow, &priorities),
         _ => Order::first_come(workflow),
     };
     Plan { forecast: Some(forecast), order: Some(order), ..decision.into() }

@@ -23,7 +23,7 @@ pub(crate) struct Bounds {
 
 /// A size, and the rule that bound it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Choice {
+pub(crate) struct Choice {
     pub point: Point,
     pub cause: Cause,
     /// A clause that completes "4 nodes in place of 8: ...".
@@ -200,8 +200,7 @@ impl Choice {
         match (point.slots < baseline.slots, source != &RuntimeSource::Shape) {
             (true, true) => format!(
                 "{given} {word}{plural} in place of {asked}: {why}. It should take {after}, against \
-                 {before} ({slowdown:+}). The runtimes come from {} ({evidence})",
-                source.name()
+                 {before} ({slowdown:+}). The runtimes come from {source} ({evidence})"
             ),
             (true, false) => {
                 format!("{given} {word}{plural} in place of {asked}: {why} ({evidence})")
@@ -215,7 +214,7 @@ impl Choice {
 mod tests {
     use super::*;
     use crate::Policy;
-    use crate::predict::Strategy;
+    use crate::predict::Heuristic;
 
     /// One hour on 64 slots; each halving is slower by 1%, 10%, 60% and 200%.
     fn forecast() -> Forecast {
@@ -233,7 +232,7 @@ mod tests {
             characteristics: Default::default(),
             source: RuntimeSource::Hints,
             evidence: "all".into(),
-            strategy: Strategy::Fcfs,
+            heuristic: Heuristic::Fcfs,
             baseline: point((64, 0.0)),
             points: [(4, 2.0), (8, 0.6), (16, 0.1), (32, 0.01), (48, 0.0)].map(point).into(),
             guesses: vec![(Fraction(0.02), Slots(8))],

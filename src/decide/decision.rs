@@ -9,7 +9,7 @@ use super::{Choice, Unit};
 use crate::cause::{Cause, LeaveReason};
 use crate::estimate::RuntimeSource;
 use crate::policy::{Mode, Standing, Terms};
-use crate::predict::{Forecast, Strategy};
+use crate::predict::{Forecast, Heuristic};
 use crate::units::{Seconds, Slots};
 
 /// What enforce mode does with a request.
@@ -92,7 +92,7 @@ pub struct Decision {
     #[doc(hidden)]
     pub runtime_source: Option<RuntimeSource>,
     #[doc(hidden)]
-    pub heuristic: Option<Strategy>,
+    pub heuristic: Option<Heuristic>,
     /// What enforce mode changes. Empty when leaving.
     #[doc(hidden)]
     pub changes: Vec<Change>,
@@ -160,7 +160,7 @@ impl Decision {
             predicted_seconds: real(choice.point.seconds),
             baseline_seconds: real(forecast.baseline.seconds),
             runtime_source: Some(forecast.source),
-            heuristic: Some(forecast.strategy),
+            heuristic: Some(forecast.heuristic),
             reason: choice.reason(forecast, unit),
             ..Self::leave(choice.cause, "", terms)
         }

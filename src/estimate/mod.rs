@@ -32,8 +32,11 @@ use crate::workflow::{VertexId, Workflow};
 const MAX_UNKNOWN_SHARE: f64 = 0.1;
 
 /// Where runtimes come from, from the least to the most trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum RuntimeSource {
     /// Nothing is known: every task counts as equally long, and the seconds mean nothing.
     Shape,
@@ -43,17 +46,6 @@ pub enum RuntimeSource {
     EarlierRun,
     /// The workflow's own file, or the runtime table beside it.
     Hints,
-}
-
-impl RuntimeSource {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Shape => "shape",
-            Self::History => "history",
-            Self::EarlierRun => "earlier-run",
-            Self::Hints => "hints",
-        }
-    }
 }
 
 /// How long each vertex may take, in seconds on a machine of the reference speed.

@@ -3,6 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use smart_default::SmartDefault;
+
 use super::earlier::Earlier;
 use super::step_wait::StepRoom;
 use crate::history::log::{LogFormat, trace};
@@ -44,7 +46,7 @@ pub struct Traces {
 }
 
 /// Everything outside the workflow's file that tells of its runtimes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SmartDefault)]
 pub struct Sources {
     pub ignore_hints: bool,
     /// The runtime table's entry for each vertex; empty if there is no table.
@@ -57,25 +59,10 @@ pub struct Sources {
     pub folders: Vec<PathBuf>,
     /// Whether logs know a task `SUB/NODE` as `NODE`, as they do a node of a sub-DAG.
     pub has_nested_names: bool,
+    #[default(History::default().half_life)]
     pub half_life: Seconds,
     /// Faults in files that nobody asked for by name, which were therefore passed over.
     pub warnings: Vec<Error>,
-}
-
-impl Default for Sources {
-    fn default() -> Self {
-        Self {
-            ignore_hints: false,
-            table: Vec::new(),
-            snapshot: Snapshot::default(),
-            earlier: Earlier::default(),
-            names: Vec::new(),
-            folders: Vec::new(),
-            has_nested_names: false,
-            half_life: History::default().half_life,
-            warnings: Vec::new(),
-        }
-    }
 }
 
 impl Sources {

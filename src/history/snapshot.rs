@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::source::Source;
 use crate::stored::{Versioned, spread_hash};
@@ -15,8 +16,9 @@ use crate::{Error, Result};
 /// The version of the format that this build reads and writes.
 const VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, SmartDefault)]
 pub struct Snapshot {
+    #[default(VERSION)]
     version: u32,
     /// Newest first.
     pub runs: Vec<Run>,
@@ -73,12 +75,6 @@ pub struct QueueWait {
 /// Stands for a task's name. Job 0 of a node has the node's own key, as it does in logs.
 pub(crate) fn task_key(name: &str) -> u32 {
     (spread_hash(name.strip_suffix("[0]").unwrap_or(name)) >> 32) as u32
-}
-
-impl Default for Snapshot {
-    fn default() -> Self {
-        Self { version: VERSION, runs: Vec::new(), timeouts: Vec::new(), queue_waits: Vec::new() }
-    }
 }
 
 impl Snapshot {

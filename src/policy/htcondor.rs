@@ -1,6 +1,7 @@
 //! The `[htcondor]` table.
 
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use crate::units::Seconds;
 
@@ -15,30 +16,23 @@ pub enum CapChoice {
     Maxjobs,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Htcondor {
     /// Default: `"auto"`.
+    #[default(CapChoice::Auto)]
     pub cap: CapChoice,
     /// How long a job waits before its speed floor drops to the next slower class. Default: 10m.
+    #[default(Seconds(600.0))]
     pub floor_wait: Seconds,
     /// Whether jobs that have no `rank` of their own prefer fast machines. Default: true.
+    #[default(true)]
     pub rank: bool,
     /// Whether a capped DAG's waiting jobs may be sorted, longest path first. Default: true.
+    #[default(true)]
     pub order: bool,
     /// Whether `max_slots` also holds for a plain `queue N`, and for the `machine_count` of a job
     /// that says `+DagfitMoldable = true`. Default: true.
+    #[default(true)]
     pub plain_jobs: bool,
-}
-
-impl Default for Htcondor {
-    fn default() -> Self {
-        Self {
-            cap: CapChoice::Auto,
-            floor_wait: Seconds(600.0),
-            rank: true,
-            order: true,
-            plain_jobs: true,
-        }
-    }
 }

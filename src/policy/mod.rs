@@ -19,6 +19,7 @@ pub(crate) use directives::{Goal, ModelChoice, Trade};
 pub use requester::{current_requester, user_name};
 pub use rule::{Requester, Rule};
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 pub(crate) use terms::{Standing, Terms, Tolerance};
 
 use crate::site::{Link, NodeClass, Partition, Qos};
@@ -61,37 +62,50 @@ pub struct Policy {
 }
 
 /// The keys of the policy file. `docs/admins/policy.md` describes each.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Keys {
+    #[default(VERSION)]
     pub version: u32,
     pub mode: Mode,
     pub predictor: Predictor,
     /// The expected slowdown allowed.
+    #[default(Fraction(0.02))]
     pub slowdown: Fraction,
     /// The slowdown allowed in a bad case, where runtimes are uncertain.
+    #[default(Fraction(0.05))]
     pub bad_slowdown: Fraction,
     /// The most that a user's own `#DAGFIT` lines may slow their workflow.
+    #[default(Fraction(1.0))]
     pub max_user_slowdown: Fraction,
     pub trade: Option<Trade>,
     /// The most host-hours, at the site's prices if it has any, that a workflow may cost.
     pub budget: Option<f64>,
+    #[default(Slots(1))]
     pub min_slots: Slots,
     pub max_slots: Option<Slots>,
     /// Workflows with fewer tasks are left alone.
     pub min_tasks: u64,
     /// Machines slower than this share of the fastest class are avoided.
+    /// The default is Huang's heterogeneity of 0.3 (VII.1).
+    #[default(Fraction(0.7))]
     pub speed_floor: Fraction,
     /// Whether `#DAGFIT off` is honoured.
+    #[default(true)]
     pub allow_opt_out: bool,
     /// The share of users who are treated. The others are the control group, and are observed.
+    #[default(Fraction(1.0))]
     pub rollout: Fraction,
     /// Whether the user is told of a rewrite.
+    #[default(true)]
     pub notify: bool,
     /// How long planning may hold up a submission.
+    #[default(Seconds(10.0))]
     pub plan_timeout: Seconds,
+    #[default(Bytes(4 << 30))]
     pub plan_memory: Bytes,
     /// Where decisions are recorded. Users must be able to create files there, as in `/tmp`.
+    #[default("/var/log/dagfit".into())]
     pub audit_dir: PathBuf,
     pub site_file: Option<PathBuf>,
     pub model_file: Option<PathBuf>,
@@ -113,46 +127,6 @@ pub struct Keys {
     pub links: Vec<Link>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
-}
-
-impl Default for Keys {
-    fn default() -> Self {
-        Self {
-            version: VERSION,
-            mode: Mode::default(),
-            predictor: Predictor::default(),
-            slowdown: Fraction(0.02),
-            bad_slowdown: Fraction(0.05),
-            max_user_slowdown: Fraction(1.0),
-            trade: None,
-            budget: None,
-            min_slots: Slots(1),
-            max_slots: None,
-            min_tasks: 0,
-            // Huang's default heterogeneity of 0.3 (VII.1).
-            speed_floor: Fraction(0.7),
-            allow_opt_out: true,
-            rollout: Fraction(1.0),
-            notify: true,
-            plan_timeout: Seconds(10.0),
-            plan_memory: Bytes(4 << 30),
-            audit_dir: "/var/log/dagfit".into(),
-            site_file: None,
-            model_file: None,
-            scr: None,
-            history: Default::default(),
-            htcondor: Default::default(),
-            slurm: Default::default(),
-            broker: Default::default(),
-            urgency: Default::default(),
-            models: Vec::new(),
-            classes: Vec::new(),
-            partitions: Vec::new(),
-            qos: Vec::new(),
-            links: Vec::new(),
-            rules: Vec::new(),
-        }
-    }
 }
 
 impl Policy {

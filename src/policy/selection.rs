@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use super::{Goal, Keys, Policy};
 use crate::site::{Additions, Origin, Positive, Site};
@@ -35,12 +36,13 @@ pub enum Information {
 }
 
 /// `[urgency]`: moving waiting jobs up or down the queue.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Urgency {
     /// The most that is added to or taken from `JobPrio` or the nice value. Default: 0, which is off.
     pub band: u32,
-    /// The laxity at which a deadline presses half as hard as it can. Default: `"1h"`.
+    /// The laxity at which a deadline presses half as hard as it can.
+    #[default(Seconds(3600.0))]
     pub horizon: Seconds,
 }
 
@@ -53,30 +55,29 @@ impl Urgency {
     }
 }
 
-impl Default for Urgency {
-    fn default() -> Self {
-        Self { band: 0, horizon: Seconds(3600.0) }
-    }
-}
-
 /// `[[model]]`: an application that splits a grid of cells into strips of rows, and alternates
 /// computing and exchanging. Every default is that of `life`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeclaredModel {
     /// What users write after `#DAGFIT model=`. It may replace `jacobi` or `life`.
     pub name: String,
-    /// The grid has `size` to this power cells. Default: 2.
+    /// The grid has `size` to this power cells.
+    #[default(2)]
     pub dimensions: u8,
-    /// For users who state none. Default: 100.
+    /// For users who state none.
+    #[default(Positive(100.0))]
     pub iterations: Positive,
-    /// For one iteration, on one core of speed 1. Default: 4e-9.
+    /// For one iteration, on one core of speed 1.
+    #[default(Positive(4e-9))]
     pub seconds_per_cell: Positive,
-    /// Default: 8.
+    /// Two generations of 32-bit cells.
+    #[default(Bytes(8))]
     pub bytes_per_cell: Bytes,
-    /// Default: `"neighbours"`.
+    #[default(Exchange::Neighbours)]
     pub exchange: Exchange,
-    /// What is sent for each cell of a border row, or with `"all"` for each row. Default: 4.
+    /// What is sent for each cell of a border row, or with `"all"` for each row.
+    #[default(Bytes(4))]
     pub message_bytes_per_cell: Bytes,
 }
 
@@ -102,21 +103,6 @@ impl DeclaredModel {
             ..Self::default()
         };
         [jacobi, Self { name: "life".into(), ..Self::default() }]
-    }
-}
-
-impl Default for DeclaredModel {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            dimensions: 2,
-            iterations: Positive(100.0),
-            seconds_per_cell: Positive(4e-9),
-            // Two generations of 32-bit cells.
-            bytes_per_cell: Bytes(8),
-            exchange: Exchange::Neighbours,
-            message_bytes_per_cell: Bytes(4),
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use crate::units::Fraction;
 
@@ -11,13 +12,15 @@ const POLICY_NAME: &str = "dagfit.toml";
 /// Where the policy is if it is not beside `slurm.conf`, as for a client without that file.
 const USUAL_FOLDER: &str = "/etc/slurm";
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct Slurm {
     /// How a job is kept off slow nodes. Default: `"prefer"`.
+    #[default(Steering::Prefer)]
     pub constraint: Steering,
     /// How much longer than its bad case a shrunk job may run before it meets its time limit.
     /// Default: 10%.
+    #[default(Fraction(0.1))]
     pub time_margin: Fraction,
     /// The most tasks of one job array that run at once. Default: only `max_slots` limits them.
     pub array_throttle: Option<NonZeroU32>,
@@ -32,12 +35,6 @@ pub enum Steering {
     Require,
     /// Not at all.
     None,
-}
-
-impl Default for Slurm {
-    fn default() -> Self {
-        Self { constraint: Steering::Prefer, time_margin: Fraction(0.1), array_throttle: None }
-    }
 }
 
 /// The policy of this process's cluster: `dagfit.toml` beside `slurm.conf`. It need not exist.

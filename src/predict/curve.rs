@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Heuristic;
 use crate::estimate::RuntimeSource;
 use crate::policy::Tolerance;
 use crate::units::{Fraction, Seconds, Slots};
@@ -40,28 +41,6 @@ impl Point {
     }
 }
 
-/// The order in which tasks are to start, named after the heuristic that it comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Strategy {
-    /// Critical-path priorities.
-    Mcp,
-    /// The dispatcher's own order, with only a preference for fast hosts.
-    Fca,
-    /// The dispatcher's own order.
-    Fcfs,
-}
-
-impl Strategy {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Mcp => "mcp",
-            Self::Fca => "fca",
-            Self::Fcfs => "fcfs",
-        }
-    }
-}
-
 /// All that a decision needs to know of a workflow. Small enough to send to slurmctld.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
@@ -70,7 +49,8 @@ pub struct Forecast {
     pub characteristics: Characteristics,
     pub source: RuntimeSource,
     pub evidence: String,
-    pub strategy: Strategy,
+    /// The order in which tasks are to start: MCP's, or else the dispatcher's own.
+    pub heuristic: Heuristic,
     /// What the user would have got.
     pub baseline: Point,
     /// The simulated sizes, from the smallest up. No other size is ever chosen.

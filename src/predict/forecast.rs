@@ -2,7 +2,7 @@
 
 use super::knee::{self, Goal};
 use super::trials::Trials;
-use super::{Forecast, Point, Question, Strategy};
+use super::{Forecast, Heuristic, Point, Question};
 use crate::estimate::Runtimes;
 use crate::policy::{Predictor, Terms, Tolerance};
 use crate::simulate::Order;
@@ -37,7 +37,7 @@ pub fn forecast(
         characteristics: Characteristics::with_runtimes(workflow, runtime),
         trials: Trials::begin(workflow, runtimes, question)?,
     };
-    let strategy = search.settle_order();
+    let heuristic = search.settle_order();
     let guesses = question.terms.iter().map(|terms| search.explore(terms)).collect();
     for &limit in &question.time_limits {
         search.meet_time(limit);
@@ -54,7 +54,7 @@ pub fn forecast(
         characteristics: search.characteristics,
         source: runtimes.source,
         evidence: runtimes.evidence.clone(),
-        strategy,
+        heuristic,
         baseline: search.trials.baseline,
         points: search.trials.tried().filter_map(|(_, point)| point.copied()).collect(),
         guesses,
@@ -73,19 +73,19 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Priorities are imposed only where they gain something, since they reorder a user's jobs.
-    fn settle_order(&mut self) -> Strategy {
+    fn settle_order(&mut self) -> Heuristic {
         let (Some(priorities), Some(terms)) =
             (self.question.priorities, self.question.terms.first())
         else {
-            return Strategy::Fcfs;
+            return Heuristic::Fcfs;
         };
         let by_model = terms.predictor == Predictor::Model;
         if by_model && !self.proposer.prefers_priorities(&self.characteristics) {
-            return Strategy::Fca;
+            return Heuristic::Fca;
         }
         self.trials.reorder(Order::by_priority(self.workflow, priorities));
         if by_model {
-            return Strategy::Mcp;
+            return Heuristic::Mcp;
         }
         let first_come = Order::first_come(self.workflow);
         let gains = self.knee(terms.tolerance).is_some_and(|steps| {
@@ -95,10 +95,10 @@ impl Search<'_> {
             time(ours) < time(theirs) || !theirs.is_some_and(|point| point.within(terms.tolerance))
         });
         if gains || self.trials.exhausted() {
-            return Strategy::Mcp;
+            return Heuristic::Mcp;
         }
         self.trials.reorder(first_come);
-        Strategy::Fcfs
+        Heuristic::Fcfs
     }
 
     /// Simulates the sizes that `terms` can lead to, and returns the model's answer for them.

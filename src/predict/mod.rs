@@ -9,7 +9,8 @@ mod question;
 mod tests;
 mod trials;
 
-pub use curve::{Forecast, Point, Strategy};
+pub use curve::{Forecast, Point};
 pub(crate) use forecast::Proposer;
 pub use forecast::forecast;
+pub(crate) use model::Heuristic;
 pub(crate) use question::{Baseline, Question};

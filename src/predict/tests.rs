@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{Baseline, Forecast, Proposer, Question, Strategy, forecast};
+use super::{Baseline, Forecast, Heuristic, Proposer, Question, forecast};
 use crate::Policy;
 use crate::estimate::{RuntimeSource, Runtimes};
 use crate::policy::Terms;
@@ -57,15 +57,15 @@ fn the_knee_does_not_depend_on_the_guess() {
 
 #[test]
 fn priorities_are_imposed_only_where_they_gain() {
-    let strategy = |seconds: &[f64]| {
+    let heuristic = |seconds: &[f64]| {
         let (tasks, terms) = (workflow(seconds, &[]), terms());
         let mut question = Question::new(Baseline::Asked(Slots(5)), &Setup::ideal, &terms);
         question.priorities = Some(seconds);
         let forecast = forecast(&tasks, &certain(&tasks), &question, &Always(1)).unwrap();
-        (forecast.strategy, knee(&forecast))
+        (forecast.heuristic, knee(&forecast))
     };
-    assert_eq!(strategy(&[1.0, 1.0, 1.0, 1.0, 4.0]), (Strategy::Mcp, Slots(2)));
-    assert_eq!(strategy(&[4.0, 1.0, 1.0, 1.0, 1.0]), (Strategy::Fcfs, Slots(2)));
+    assert_eq!(heuristic(&[1.0, 1.0, 1.0, 1.0, 4.0]), (Heuristic::Mcp, Slots(2)));
+    assert_eq!(heuristic(&[4.0, 1.0, 1.0, 1.0, 1.0]), (Heuristic::Fcfs, Slots(2)));
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! What reading a user's file yields, whatever its format.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::Error;
 use crate::cause::LeaveReason;
@@ -12,8 +12,9 @@ use crate::units::Slots;
 use crate::workflow::Workflow;
 
 /// The languages that a workflow can be written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     Dagman,
     /// An HTCondor submit file on its own.
@@ -34,20 +35,15 @@ pub enum Format {
     Sacct,
 }
 
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 /// A submission, as far as its files tell.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SmartDefault)]
 pub struct Submission {
     /// The file that holds the tasks: for a batch script, the one that its runner reads.
     /// A runtime table and the logs of an earlier run are looked for beside it.
     pub path: PathBuf,
     /// The batch script, if that is what was read. A runtime table may lie beside it too.
     pub script: Option<PathBuf>,
+    #[default(Format::Tasklist)]
     pub format: Format,
     /// The work that is still to run. `None` if it cannot be known yet; `leave_reason` says why.
     pub workflow: Option<Workflow>,
@@ -66,27 +62,12 @@ pub struct Submission {
 impl Submission {
     /// A workflow that belongs to no batch system.
     pub fn of(path: impl Into<PathBuf>, format: Format, workflow: Workflow) -> Self {
-        Self { workflow: Some(workflow), ..Self::empty(path, format) }
+        Self { workflow: Some(workflow), path: path.into(), format, ..Self::default() }
     }
 
     /// A valid file whose tasks cannot be counted.
     pub fn unknown(path: impl Into<PathBuf>, format: Format, leave_reason: LeaveReason) -> Self {
-        Self { leave_reason: Some(leave_reason), ..Self::empty(path, format) }
-    }
-
-    fn empty(path: impl Into<PathBuf>, format: Format) -> Self {
-        Self {
-            path: path.into(),
-            script: None,
-            format,
-            workflow: None,
-            raw: None,
-            leave_reason: None,
-            user_limit: None,
-            directives: Directives::default(),
-            logs: Vec::new(),
-            warnings: Vec::new(),
-        }
+        Self { leave_reason: Some(leave_reason), path: path.into(), format, ..Self::default() }
     }
 }
 

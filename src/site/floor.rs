@@ -1,7 +1,5 @@
 //! The speed floor (Huang VII.1): keeping a workflow off slow machines, where that is safe.
 
-use std::fmt;
-
 use super::{NodeClass, Site};
 use crate::units::{Bytes, Cores, Fraction, Nodes, Slots, UnixTime};
 
@@ -40,17 +38,21 @@ pub struct Floor<'a> {
 }
 
 /// Why no floor is set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoFloor {
+    #[error("the site description is stale or missing")]
     Stale,
+    #[error("the default partition is not known")]
     UnknownPartition,
+    #[error("no machine that fits the job has a known speed")]
     UnknownSpeeds,
     /// Every machine that the job could use is fast enough.
+    #[error("every machine is fast enough")]
     NothingSlower,
-    TooFew {
-        fast_slots: Slots,
-    },
+    #[error("only {fast_slots} slots are fast enough")]
+    TooFew { fast_slots: Slots },
     /// The batch system cannot tell the fast machines from the slow ones.
+    #[error("no feature or Mips sets the fast machines apart")]
     NotSelectable,
 }
 
@@ -152,19 +154,6 @@ impl NodeClass {
         let mut features = classes.into_iter().map(feature).collect::<Option<Vec<_>>>()?;
         features.dedup();
         Some(features.join("|")).filter(|text| (1..=MAX_CONSTRAINT_BYTES).contains(&text.len()))
-    }
-}
-
-impl fmt::Display for NoFloor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stale => f.write_str("the site description is stale or missing"),
-            Self::UnknownPartition => f.write_str("the default partition is not known"),
-            Self::UnknownSpeeds => f.write_str("no machine that fits the job has a known speed"),
-            Self::NothingSlower => f.write_str("every machine is fast enough"),
-            Self::TooFew { fast_slots } => write!(f, "only {fast_slots} slots are fast enough"),
-            Self::NotSelectable => f.write_str("no feature or Mips sets the fast machines apart"),
-        }
     }
 }
 

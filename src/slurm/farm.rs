@@ -1,12 +1,15 @@
 //! A task farm: how a task runner turns an allocation into places to run tasks.
 
+use smart_default::SmartDefault;
+
 use super::request::Claim;
 use crate::simulate::{Placement, Turn};
 use crate::units::{Bytes, Cores, Seconds, Slots};
 
 /// How a recognised runner uses its allocation.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, SmartDefault)]
 pub struct Farm {
+    #[default(Packing::OnePerTask)]
     pub packing: Packing,
     pub delays: Delays,
     /// Whether it starts as many workers on each node, and so needs nodes that are filled alike.
@@ -22,8 +25,10 @@ pub struct Farm {
     /// Whether task `i` is bound to worker `i mod n` beforehand, not handed to the next free one.
     pub dealt_in_turn: bool,
     /// The orders in which it may start waiting tasks.
+    #[default(&[Turn::FirstCome])]
     pub turns: &'static [Turn],
     /// Which worker a task goes to, where the first is any.
+    #[default(Placement::First)]
     pub placement: Placement,
     /// The disk that each Work Queue worker is told to offer, in place of all that it finds free.
     pub worker_disk: Option<Bytes>,
@@ -42,24 +47,7 @@ pub struct Farm {
 impl Farm {
     /// A runner that hands its work in order to the next free place, and keeps none for itself.
     pub fn new(packing: Packing) -> Self {
-        Self {
-            packing,
-            delays: Delays::default(),
-            counts_nodes: false,
-            divides_workers: false,
-            logs_waiting: false,
-            is_declared: false,
-            reserved_tasks: Slots(0),
-            dealt_in_turn: false,
-            turns: &[Turn::FirstCome],
-            placement: Placement::First,
-            worker_disk: None,
-            start_interval: Seconds::ZERO,
-            has_unknown_pauses: false,
-            times_waiting: false,
-            threads: Cores(1),
-            other_command: None,
-        }
+        Self { packing, ..Self::default() }
     }
 }
 

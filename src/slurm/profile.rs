@@ -242,7 +242,7 @@ pub fn tame(text: &mut String) {
 mod tests {
     use super::*;
     use crate::estimate::RuntimeSource;
-    use crate::predict::Strategy;
+    use crate::predict::Heuristic;
     use crate::slurm::mold::Part;
     use crate::units::{Cores, Seconds};
 
@@ -266,7 +266,7 @@ mod tests {
             characteristics: Default::default(),
             source: RuntimeSource::Hints,
             evidence: "all".into(),
-            strategy: Strategy::Fcfs,
+            heuristic: Heuristic::Fcfs,
             baseline: point(8),
             points: vec![point(4)],
             guesses: vec![(Fraction(0.02), Slots(6))],

@@ -4,8 +4,9 @@ mod parse;
 mod time;
 
 use std::fmt;
-use std::ops::{Add, Div, Mul, Sub};
+use std::ops::{Div, Mul};
 
+use derive_more::{Add, Sub};
 pub(crate) use parse::UnitError;
 use serde::{Deserialize, Serialize};
 pub use time::UnixTime;
@@ -40,7 +41,7 @@ count! {
 }
 
 /// A duration. Written `90`, `1.5h`, `1h30m`, `01:30:00` or `2-12:00:00`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Add, Sub)]
 #[serde(transparent)]
 pub struct Seconds(pub f64);
 
@@ -79,20 +80,6 @@ impl Bytes {
 impl Bandwidth {
     /// The 10 Gbit/s by which Huang turns file sizes into seconds (III.1.1).
     pub const REFERENCE: Self = Self(1.25e9);
-}
-
-impl Add for Seconds {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self(self.0 + other.0)
-    }
-}
-
-impl Sub for Seconds {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        Self(self.0 - other.0)
-    }
 }
 
 impl Mul<f64> for Seconds {

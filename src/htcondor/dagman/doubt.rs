@@ -11,9 +11,9 @@ use foldhash::HashSet;
 use super::dag::{Dag, Words};
 use super::files::Files;
 use super::submit::{Input, Key, Macros, Traits};
-use super::text::file_name;
 use crate::Error;
 use crate::cause::{Cause, LeaveReason};
+use crate::read::command::base_name;
 use crate::workflow::{Names, VertexId, Workflow};
 
 /// Which of the DAG's files something may write.
@@ -114,7 +114,7 @@ impl Doubts {
         if self.mentioned.is_empty() {
             return false;
         }
-        let name = file_name(file);
+        let name = base_name(file);
         let through = |variable| self.mentioned.find(&name.replacen(node, variable, 1)).is_some();
         self.mentioned.find(name).is_some()
             || (name != node

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::limits::{MAX_FILE_BYTES, MAX_TASKS};
+use crate::read::with_suffix;
 use crate::source::Source;
 use crate::units::Bytes;
 use crate::{Error, Result};
@@ -161,12 +162,6 @@ fn hides_behind_wildcard(path: &Path, pattern: &Path) -> bool {
 
 pub(super) fn rescue_file(dag: &Path, number: u32) -> PathBuf {
     with_suffix(dag, &format!(".rescue{number:03}"))
-}
-
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut path = path.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
 }
 
 /// The cause to give where a line names a file that cannot be read.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::dag::{Dag, Parser};
-use super::files::{Files, rescue_file, unreadable, with_suffix};
+use super::files::{Files, rescue_file, unreadable};
 use super::submit::FaultKind;
 use super::{Invocation, Rescue};
+use crate::read::with_suffix;
 use crate::source::Source;
 use crate::{Error, Result};
 

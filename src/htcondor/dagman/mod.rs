@@ -21,7 +21,6 @@ mod text;
 mod tree;
 mod waiting;
 
-use std::ops::Deref;
 use std::path::Path;
 
 use files::Files;
@@ -35,18 +34,11 @@ use crate::source::Source;
 use crate::units::Slots;
 
 /// A DAG or a submit file that has been read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Deref)]
 pub struct DagJob {
+    #[deref]
     pub submission: Submission,
     pub facts: DagFacts,
-}
-
-impl Deref for DagJob {
-    type Target = Submission;
-
-    fn deref(&self) -> &Submission {
-        &self.submission
-    }
 }
 
 impl DagJob {

@@ -60,11 +60,6 @@ pub(super) fn is_one_of(word: &str, choices: &[&str]) -> bool {
     choices.iter().any(|choice| choice.eq_ignore_ascii_case(word))
 }
 
-/// What follows the last slash.
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// A user's text, short and printable enough for a message.
 pub(super) fn quoted(text: &str) -> String {
     const SHOWN: usize = 60;

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use super::assembly::{Assembly, Span};
-use super::files::{Files, unreadable, with_suffix};
+use super::files::{Files, unreadable};
 use super::load::{Loaded, load};
 use super::nodes::add_dag;
 use super::submit::Submitter;
 use super::{DagJob, Invocation};
 use crate::cause::Cause;
 use crate::limits::MAX_NESTING;
-use crate::read::{Format, RawGraph, Submission};
+use crate::read::{Format, RawGraph, Submission, with_suffix};
 use crate::source::Source;
 use crate::units::Slots;
 use crate::{Error, Result};

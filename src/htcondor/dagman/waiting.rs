@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use super::files::Files;
 use super::submit::{Key, Macros};
-use super::text::{file_name, quoted};
+use super::text::quoted;
+use crate::read::command::base_name;
 
 /// Commands and calls that wait for another process. `nc` is left out: it also ends file names.
 const BLOCKING: [&str; 7] =
@@ -29,7 +30,7 @@ impl Scripts {
             return;
         }
         let Ok(Some(executable)) = macros.get(Key::EXECUTABLE) else { return };
-        let program = file_name(executable).trim_end_matches(|c: char| c.is_numeric() || c == '.');
+        let program = base_name(executable).trim_end_matches(|c: char| c.is_numeric() || c == '.');
         let script = if INTERPRETERS.contains(&program) {
             let interpreter = quoted(executable);
             let Ok(Some(arguments)) = macros.get(Key::ARGUMENTS) else { return };

@@ -8,8 +8,6 @@ mod pool;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Deref;
-
 use count::Sizing;
 use mechanism::Mechanism;
 pub use pool::Pool;
@@ -20,7 +18,7 @@ use crate::Result;
 use crate::cause::Cause;
 use crate::decide::{Case, Context, Decision, Plan, Unit};
 use crate::estimate::Estimate;
-use crate::predict::Strategy;
+use crate::predict::Heuristic;
 use crate::read::Format;
 use crate::select::urgency::Stamp;
 use crate::simulate::Order;
@@ -30,18 +28,11 @@ use crate::units::{Seconds, Slots};
 const MAX_SPARED_BYTES: usize = 4096;
 
 /// A workflow on its way through the stages, in one pool.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Deref)]
 struct DagCase<'a> {
+    #[deref]
     case: Case<'a>,
     pool: &'a Pool,
-}
-
-impl<'a> Deref for DagCase<'a> {
-    type Target = Case<'a>;
-
-    fn deref(&self) -> &Case<'a> {
-        &self.case
-    }
 }
 
 /// Opens what is known of the runtimes, and plans.
@@ -86,9 +77,9 @@ fn cap(case: DagCase<'_>, facts: &DagFacts) -> (Plan, Changes) {
         decision = decision.overruled_by(Decision::leave(Cause::CannotCap, reason, terms));
     }
     let cap = cap.filter(|_| hindrance.is_none());
-    let ordering = ordering.filter(|_| cap.is_some() && forecast.strategy == Strategy::Mcp);
-    if ordering.is_none() && forecast.strategy == Strategy::Mcp {
-        decision.heuristic = Some(Strategy::Fcfs);
+    let ordering = ordering.filter(|_| cap.is_some() && forecast.heuristic == Heuristic::Mcp);
+    if ordering.is_none() && forecast.heuristic == Heuristic::Mcp {
+        decision.heuristic = Some(Heuristic::Fcfs);
     }
     let order = match &ordering {
         Some((_, priorities)) => Order::by_priority(workflow, priorities),

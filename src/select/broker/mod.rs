@@ -49,16 +49,25 @@ pub struct Offer {
 }
 
 /// Why a local broker makes no offer.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum NoOffer {
+    #[error("it is not in the site description")]
     Unknown,
+    #[error("it starts no ordinary jobs")]
     Closed,
+    #[error("it is not open to everyone")]
     Restricted,
+    #[error("none of its machines fits the job")]
     NoMachineFits,
+    #[error("the speed of some of its machines is not known")]
     UnknownSpeed,
+    #[error("the job's time there cannot be predicted")]
     UnknownRuntime,
+    #[error("the job's size is outside its limits")]
     WrongSize,
+    #[error("the job needs more than the limit of {0}")]
     OverTimeLimit(Seconds),
+    #[error("the job would be slowed more than the policy allows")]
     TooSlow,
 }
 
@@ -87,12 +96,17 @@ pub struct Award {
 }
 
 /// Why the job stays where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoAward {
+    #[error("no deadline or goal is set")]
     NoGoal,
+    #[error("there is only one place to run")]
     NoChoice,
+    #[error("the job's own constraints tie it to its machines")]
     Tied,
+    #[error("the site description is stale or missing")]
     Stale,
+    #[error("nobody bids")]
     NoOffers,
 }
 
@@ -186,34 +200,6 @@ impl fmt::Display for Award {
             Goal::FastestThenCheapest => "the cheapest of the fastest",
         };
         write!(f, "{} is {why}", self.venue)
-    }
-}
-
-impl fmt::Display for NoOffer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown => f.write_str("it is not in the site description"),
-            Self::Closed => f.write_str("it starts no ordinary jobs"),
-            Self::Restricted => f.write_str("it is not open to everyone"),
-            Self::NoMachineFits => f.write_str("none of its machines fits the job"),
-            Self::UnknownSpeed => f.write_str("the speed of some of its machines is not known"),
-            Self::UnknownRuntime => f.write_str("the job's time there cannot be predicted"),
-            Self::WrongSize => f.write_str("the job's size is outside its limits"),
-            Self::OverTimeLimit(limit) => write!(f, "the job needs more than the limit of {limit}"),
-            Self::TooSlow => f.write_str("the job would be slowed more than the policy allows"),
-        }
-    }
-}
-
-impl fmt::Display for NoAward {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NoGoal => "no deadline or goal is set",
-            Self::NoChoice => "there is only one place to run",
-            Self::Tied => "the job's own constraints tie it to its machines",
-            Self::Stale => "the site description is stale or missing",
-            Self::NoOffers => "nobody bids",
-        })
     }
 }
 

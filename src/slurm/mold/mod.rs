@@ -6,8 +6,6 @@
 mod accept;
 mod propose;
 
-use std::fmt;
-
 pub(crate) use propose::{propose, strips_for};
 use serde::{Deserialize, Serialize};
 
@@ -51,17 +49,25 @@ pub struct Part {
 }
 
 /// Why a job with a model keeps its own request.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum NoMold {
     /// The `#DAGFIT model` line is wrong.
+    #[error("#DAGFIT model: {0}")]
     BadModel(String),
+    #[error("the site's nodes or default partition are not described")]
     NoSite,
+    #[error("the site description is stale or missing")]
     Stale,
+    #[error("the job's own constraints tie it to its nodes")]
     Tied,
+    #[error("a moldable job needs --nodes or --ntasks-per-node")]
     NoNodeCount,
+    #[error("the partition cannot take the job: {0}")]
     Partition(NoOffer),
+    #[error("no group of nodes holds the problem")]
     NothingFits,
     /// The mold does not match the site or the job.
+    #[error("the nodes proposed do not match the site description")]
     Invalid,
 }
 
@@ -99,21 +105,6 @@ impl<'a> Setting<'a> {
         let at_most = max_slots.map_or(most, |slots| most.min(Slots(slots.0 / tasks)));
         venue.slots = least.max(Slots(min_slots.0.div_ceil(tasks)))..=at_most;
         Ok(venue)
-    }
-}
-
-impl fmt::Display for NoMold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BadModel(why) => write!(f, "#DAGFIT model: {why}"),
-            Self::NoSite => f.write_str("the site's nodes or default partition are not described"),
-            Self::Stale => f.write_str("the site description is stale or missing"),
-            Self::Tied => f.write_str("the job's own constraints tie it to its nodes"),
-            Self::NoNodeCount => f.write_str("a moldable job needs --nodes or --ntasks-per-node"),
-            Self::Partition(why) => write!(f, "the partition cannot take the job: {why}"),
-            Self::NothingFits => f.write_str("no group of nodes holds the problem"),
-            Self::Invalid => f.write_str("the nodes proposed do not match the site description"),
-        }
     }
 }
 

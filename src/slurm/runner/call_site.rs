@@ -8,16 +8,13 @@ use super::CountError;
 use crate::Error;
 use crate::cause::{Cause, LeaveReason};
 use crate::read::{Format, Submission};
-use crate::slurm::request::SlurmRequest;
-use crate::slurm::shell::{Call, Options, Shell, marks};
+use crate::slurm::sbatch::Job;
+use crate::slurm::shell::{Call, Shell, marks};
 use crate::source::Source;
 use crate::units::Cores;
 
 pub(crate) struct CallSite<'a> {
-    pub script: &'a Path,
-    pub request: &'a SlurmRequest,
-    /// sbatch's options.
-    pub header: &'a Options<'a>,
+    pub job: &'a Job<'a>,
     /// `PATH` as the job gets it, before the script changes it.
     pub inherited_path: &'a str,
     pub shell: &'a mut Shell,
@@ -30,9 +27,13 @@ pub(crate) struct CallSite<'a> {
     pub threads: Cores,
 }
 
-impl CallSite<'_> {
+impl<'a> CallSite<'a> {
+    pub(crate) fn script(&self) -> &'a Path {
+        self.job.source.path()
+    }
+
     pub(crate) fn leave(&self, kind: Cause, what: impl AsRef<str>) -> LeaveReason {
-        leave_at(self.script, self.call.line, kind, what)
+        leave_at(self.script(), self.call.line, kind, what)
     }
 
     pub(crate) fn not_understood(&self, what: impl AsRef<str>) -> LeaveReason {
@@ -63,21 +64,12 @@ impl CallSite<'_> {
         command: &str,
         mut look: impl FnMut(&mut CallSite) -> T,
     ) -> Result<Vec<T>, LeaveReason> {
-        let Self { script, request, header, inherited_path, .. } = *self;
+        let Self { job, inherited_path, .. } = *self;
         let (inspected, most) = (&mut *self.inspected, &mut self.threads);
         let seen = self.shell.calls_in(command, self.call.line, |shell, call| {
             let (call, doubt, threads) = (&call, None, *most);
-            let mut inner = CallSite {
-                script,
-                request,
-                header,
-                inherited_path,
-                shell,
-                call,
-                doubt,
-                inspected,
-                threads,
-            };
+            let mut inner =
+                CallSite { job, inherited_path, shell, call, doubt, inspected, threads };
             let seen = look(&mut inner);
             *most = inner.most_threads();
             seen
@@ -122,7 +114,7 @@ impl CallSite<'_> {
             // The file on disk may be a leftover that the job replaces.
             Err(CountError::BadFile(error)) => self.doubt.take().ok_or(error)?,
         };
-        Ok(Submission::unknown(self.script, Format::Sbatch, reason))
+        Ok(Submission::unknown(self.script(), Format::Sbatch, reason))
     }
 
     /// Whether the script itself removes or replaces `path` before this call.

@@ -33,7 +33,7 @@ pub(super) fn of(step: &Options, here: &CallSite) -> Result<Claim, LeaveReason> 
         cpus: cpus(step, here)?,
         counts_cores: values::counts_cores(step) || step.has("ntasks-per-core"),
         memory: memory(step, here)?,
-        gres: gres(step, here.header).unwrap_or(Gres::Unknown),
+        gres: gres(step, &here.job.options).unwrap_or(Gres::Unknown),
     })
 }
 
@@ -51,7 +51,7 @@ fn amount<T>(
 }
 
 fn cpus(step: &Options, here: &CallSite) -> Result<Cpus, LeaveReason> {
-    let of_job = here.request.cpus_per_task.map(|cores| cores.to_string());
+    let of_job = here.job.request.cpus_per_task.map(|cores| cores.to_string());
     let is_changed = |count: &str| Some(count) != of_job.as_deref();
     let is_exact = step.any_of("exact exclusive threads-per-core").is_some();
     match amount(step, here, "cpus-per-task", values::count)? {
@@ -66,7 +66,7 @@ fn cpus(step: &Options, here: &CallSite) -> Result<Cpus, LeaveReason> {
 }
 
 fn memory(step: &Options, here: &CallSite) -> Result<Memory, LeaveReason> {
-    let request = here.request;
+    let request = &here.job.request;
     let Some(option) = step.last_of("mem mem-per-cpu").map(|given| given.name) else {
         return Ok(Memory::Inherited);
     };

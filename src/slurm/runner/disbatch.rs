@@ -74,7 +74,7 @@ fn finished_tasks(status: &Source, retries_failures: bool) -> impl Iterator<Item
 }
 
 fn packing(here: &CallSite, options: &Options) -> Result<Packing, LeaveReason> {
-    let request = here.request;
+    let request = &here.job.request;
     let refuse = |option: &str| {
         let what = format!("disBatch's {option} overrides the job's own layout");
         let advice = "give sbatch --ntasks-per-node and --cpus-per-task instead";

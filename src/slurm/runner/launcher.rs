@@ -35,7 +35,7 @@ fn tasks(here: &mut CallSite) -> Result<Submission, CountError> {
 }
 
 fn farm(here: &CallSite) -> Result<Farm, LeaveReason> {
-    let each = here.request.tasks_per_node.map(|tasks| tasks.to_string());
+    let each = here.job.request.tasks_per_node.map(|tasks| tasks.to_string());
     for (name, follows) in [
         ("LAUNCHER_NHOSTS", Some(NODES)),
         ("LAUNCHER_NPROCS", Some(TASKS)),

@@ -9,21 +9,10 @@ use crate::simulate::{Placement, Turn};
 use crate::slurm::farm::Farm;
 
 /// Why a recogniser stops early: the tasks cannot be counted, or a file is malformed.
+#[derive(derive_more::From)]
 pub(crate) enum CountError {
     Leave(LeaveReason),
     BadFile(Error),
-}
-
-impl From<LeaveReason> for CountError {
-    fn from(reason: LeaveReason) -> Self {
-        Self::Leave(reason)
-    }
-}
-
-impl From<Error> for CountError {
-    fn from(error: Error) -> Self {
-        Self::BadFile(error)
-    }
 }
 
 /// A runner's tasks, and how it fills the allocation if that is understood.

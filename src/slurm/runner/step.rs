@@ -118,7 +118,7 @@ impl<'a> Step<'a> {
 
 /// The options that the user has set in variables. The job's own memory is there anyway.
 fn from_environment(here: &CallSite) -> Vec<Given> {
-    let request = here.request;
+    let request = &here.job.request;
     let is_the_jobs = |name, value: &str| match name {
         "mem" => values::memory(value).is_some_and(|size| Some(size) == request.memory_per_node),
         "mem-per-cpu" => {
@@ -145,7 +145,7 @@ fn srun_copies(options: &Options, here: &CallSite) -> Copies {
     // srun takes its defaults from these variables, which the script may have changed.
     let tasks = options.value("ntasks").or(here.variable("SLURM_NTASKS")).unwrap_or(TASKS);
     let nodes = options.value("nodes").or(here.variable("SLURM_JOB_NUM_NODES")).unwrap_or(NODES);
-    let (request, each) = (here.request, options.value("ntasks-per-node"));
+    let (request, each) = (&here.job.request, options.value("ntasks-per-node"));
     let counts_nodes_only =
         !options.has("ntasks") && request.tasks.is_none() && request.tasks_per_node.is_none();
     let is_as_requested = each.and_then(values::count) == request.tasks_per_node.map(|n| n.0);

@@ -1,6 +1,5 @@
 //! A batch script that has been read, and the traces of its earlier runs.
 
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use crate::estimate::Traces;
@@ -12,22 +11,15 @@ use crate::slurm::farm::Farm;
 use crate::slurm::request::SlurmRequest;
 use crate::slurm::runner::Recognised;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Deref)]
 pub struct BatchJob {
+    #[deref]
     pub submission: Submission,
     pub request: SlurmRequest,
     /// `None` unless a task runner was positively recognised.
     pub farm: Option<Farm>,
     /// The standard error of the script's earlier jobs, where Slurm tells why it stopped one.
     pub error_files: Vec<PathBuf>,
-}
-
-impl Deref for BatchJob {
-    type Target = Submission;
-
-    fn deref(&self) -> &Submission {
-        &self.submission
-    }
 }
 
 impl BatchJob {

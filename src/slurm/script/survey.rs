@@ -75,19 +75,8 @@ impl Survey {
         }
         let inspected = &mut HashSet::default();
         while let Some(call) = shell.next_call().map_err(located)? {
-            let (request, shell, call) = (&job.request, &mut shell, &call);
-            let (header, doubt, threads) = (&job.options, None, Cores(1));
-            let mut here = CallSite {
-                script,
-                request,
-                header,
-                inherited_path,
-                shell,
-                call,
-                doubt,
-                inspected,
-                threads,
-            };
+            let (shell, call, doubt, threads) = (&mut shell, &call, None, Cores(1));
+            let mut here = CallSite { job, inherited_path, shell, call, doubt, inspected, threads };
             self.examine(&mut here)?;
             self.spreader = self.spreader.take().or_else(|| here.exports_size());
         }
@@ -103,9 +92,10 @@ impl Survey {
         if let Effect::Writes(targets) = chore.unwrap_or(effect) {
             match name {
                 "wait" => self.steps.wait(here),
-                "sleep" => {
-                    self.steps.sleep(call).map_err(|why| Error::at(here.script, call.line, why))?
-                }
+                "sleep" => self
+                    .steps
+                    .sleep(call)
+                    .map_err(|why| Error::at(here.script(), call.line, why))?,
                 _ if runner.is_some() => {}
                 _ if effects::may_be_demanding(words, Path::new("")) => self.works_beside(call),
                 _ => {}
@@ -161,7 +151,7 @@ impl Survey {
                 if here.call.job.is_some() {
                     self.threads = self.threads.max(here.most_threads());
                 }
-                let located = |why| Error::at(here.script, here.call.line, why);
+                let located = |why| Error::at(here.script(), here.call.line, why);
                 return self.steps.add(here, step).map_err(located);
             }
             Copies::Fixed(_) => _ = self.fixed.get_or_insert_with(|| step.fixed(here)),
@@ -194,7 +184,7 @@ impl Survey {
     }
 
     fn recognise(&mut self, here: &mut CallSite, runner: &Runner) -> Result<()> {
-        let (script, call) = (here.script, here.call);
+        let (script, call) = (here.script(), here.call);
         if self.runner.is_some() {
             self.second_runner(script, call.line);
             return Ok(());

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use smart_default::SmartDefault;
+
 use super::loops::Rounds;
 use super::output::Stream;
 use super::parse::{Item, Kind, Link};
@@ -46,28 +48,17 @@ pub(super) enum Role {
 }
 
 /// The circumstances in which an item runs.
-#[derive(Clone)]
+#[derive(Clone, SmartDefault)]
 pub(super) struct Setting {
+    #[default(true)]
     pub is_certain: bool,
     pub job: Option<u32>,
     pub is_detached: bool,
     pub in_pipeline: bool,
+    #[default(Stream::Unknown)]
     pub input: Stream,
     /// The line to report, if the items' own lines are not the script's.
     pub line: Option<u32>,
-}
-
-impl Default for Setting {
-    fn default() -> Self {
-        Self {
-            is_certain: true,
-            job: None,
-            is_detached: false,
-            in_pipeline: false,
-            input: Stream::Unknown,
-            line: None,
-        }
-    }
 }
 
 pub(super) struct Frame {

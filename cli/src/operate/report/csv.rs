@@ -18,7 +18,7 @@ const COLUMNS: [Column; 18] = [
     ("fate", |e| Some(e.fate.name().to_owned())),
     ("cause", |e| Some(e.record.decision.cause.to_string())),
     ("rule", |e| text(e.record.decision.rule.as_ref()?)),
-    ("runtime_source", |e| Some(e.record.decision.runtime_source?.name().to_owned())),
+    ("runtime_source", |e| Some(e.record.decision.runtime_source?.to_string())),
     ("baseline_slots", |e| Some(e.record.decision.baseline_slots?.to_string())),
     ("slots", |e| Some(e.record.decision.slots?.to_string())),
     ("baseline_seconds", |e| seconds(e.record.decision.baseline_seconds)),

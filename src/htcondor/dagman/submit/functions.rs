@@ -2,7 +2,8 @@
 
 use super::Gap;
 use super::expression::evaluate;
-use crate::htcondor::dagman::text::{file_name, is_one_of, quoted};
+use crate::htcondor::dagman::text::{is_one_of, quoted};
+use crate::read::command::base_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Function {
@@ -68,7 +69,7 @@ impl Function {
                 .map(|choice| choice.trim().to_owned()),
             Self::Substr => substring(value, others).map(str::to_owned),
             Self::Path { folder, last_folder, stem, extension } => {
-                let (head, name) = value.split_at(value.len() - file_name(value).len());
+                let (head, name) = value.split_at(value.len() - base_name(value).len());
                 let last = head.trim_end_matches('/').rfind('/').map_or(head, |at| &head[at + 1..]);
                 let (base, suffix) = name.split_at(name.rfind('.').unwrap_or(name.len()));
                 let parts = [

@@ -3,7 +3,8 @@
 use super::condition::boolean;
 use super::expression::evaluate;
 use super::{Gap, Key, Macros};
-use crate::htcondor::dagman::text::{file_name, is_one_of, quoted};
+use crate::htcondor::dagman::text::{is_one_of, quoted};
+use crate::read::command::base_name;
 use crate::units::{Cores, Seconds};
 use crate::workflow::{Builder, Demand, Vertex};
 
@@ -43,7 +44,7 @@ pub(super) fn vertex(
     }
     let executable = known(macros, Key::EXECUTABLE)?.unwrap_or_default();
     traits.runs_dagman |=
-        is_local && ["condor_dagman", "pegasus-dagman"].contains(&file_name(executable));
+        is_local && ["condor_dagman", "pegasus-dagman"].contains(&base_name(executable));
     let program = builder.program(executable);
     let cores = known(macros, Key::REQUEST_CPUS)?.and_then(evaluate);
     let memory = known(macros, Key::REQUEST_MEMORY)?.and_then(|text| mebibytes(text, "M"));

@@ -45,7 +45,7 @@ pub(super) fn of(
     // The default, `+2` and `50%` count the first node's CPUs. On a lone node they follow the size.
     let counts_first_node = started == Started::All
         && options.value("jobs") != Some("0")
-        && here.request.nodes != Some(Nodes(1));
+        && here.job.request.nodes != Some(Nodes(1));
     let delay = sleep_length(options.value("delay").as_slice());
     Ok(Farm {
         turns: if options.has("shuf") { &[Turn::Shuffled(0)] } else { &[Turn::FirstCome] },

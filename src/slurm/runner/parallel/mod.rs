@@ -37,7 +37,7 @@ fn recognise(here: &mut CallSite) -> Result<Recognised, Error> {
     let options = Options::parse(OPTIONS, &words, Placement::BeforeCommand);
     let (template, sources) = match template(here, &options) {
         Ok(parts) => parts,
-        Err(leave_reason) => return Ok(Recognised::unknown(here.script, leave_reason)),
+        Err(leave_reason) => return Ok(Recognised::unknown(here.script(), leave_reason)),
     };
     let mut jobs = Jobs::default();
     let tasks = Jobs::read(here, &options, sources).and_then(|read| {
@@ -69,11 +69,11 @@ fn tasks(
     };
     let limit = literal_limit(options);
     let workflow = workflow(jobs, template, &finished, limit)
-        .map_err(|why| Error::at(here.script, here.call.line, why))?;
+        .map_err(|why| Error::at(here.script(), here.call.line, why))?;
     Ok(Submission {
         user_limit: limit.map(Slots),
         logs: log.into_iter().collect(),
-        ..Submission::of(jobs.file.as_deref().unwrap_or(here.script), Format::Sbatch, workflow)
+        ..Submission::of(jobs.file.as_deref().unwrap_or(here.script()), Format::Sbatch, workflow)
     })
 }
 
