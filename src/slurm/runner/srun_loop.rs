@@ -160,7 +160,8 @@ impl Steps {
         let packing =
             Packing::Steps { claim: self.claim.unwrap_or(Claim::EXACT), started: Started::All };
         let farm = Farm {
-            turns: &[Turn::Racing(0)],
+            // Steps that start moments apart may overtake each other even for a free slot.
+            turns: &[Turn::Racing(0), Turn::Shuffled(0)],
             has_unknown_pauses: self.has_unknown_pauses,
             delays: Delays::OF_STEPS,
             ..Farm::new(packing)

@@ -116,9 +116,12 @@ fn makeflows_order_is_known_only_for_a_measured_build_that_is_sure_to_run() {
 fn parallel_starts_its_jobs_in_order_and_a_loop_lets_its_steps_race() {
     let folder = Folder::new();
     for (script, turns) in [
-        ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", &[Turn::FirstCome]),
+        ("parallel -j $SLURM_NTASKS srun --exact -n1 ./a ::: 1 2", &[Turn::FirstCome][..]),
         ("parallel -j $SLURM_NTASKS --shuf srun --exact -n1 ./a ::: 1 2", &[Turn::Shuffled(0)]),
-        ("for i in 1 2; do srun --exact -n1 ./a $i & done; wait", &[Turn::Racing(0)]),
+        (
+            "for i in 1 2; do srun --exact -n1 ./a $i & done; wait",
+            &[Turn::Racing(0), Turn::Shuffled(0)],
+        ),
     ] {
         assert_eq!(farm(&folder.submit(script)).unwrap().turns, turns, "{script}");
     }

@@ -37,3 +37,12 @@ fn launcher_runs_as_many_jobs_as_its_file_has_line_ends() {
         assert!(warning.is_none_or(|words| said[0].contains(words)), "{said:?}");
     }
 }
+
+#[test]
+fn a_long_step_may_be_overtaken_by_those_that_the_loop_starts_after_it() {
+    let cluster = Cluster::with_cpus(1);
+    cluster.folder.write("job.runtimes.csv", "task,seconds\nfit_2,2400\n*,600\n");
+    assert_eq!(cluster.size("-N3", &steps(4, "--exact")), None);
+    let in_order = "parallel -j $SLURM_NTASKS srun --exact -N1 -n1 ./fit ::: {1..4}";
+    assert_eq!(cluster.size("-N3", in_order), Some(2));
+}
