@@ -35,6 +35,8 @@ pub struct Case {
     pub tasks: Vec<Task>,
     /// Whether a task goes to the worker that asks first, and so is sure only of the poorest node.
     pub has_racing_workers: bool,
+    /// Whether the steps are launched together, and so start in any order.
+    pub has_racing_steps: bool,
     /// Whether it starts by itself, once, and needs no program that the test bed lacks.
     pub can_run: bool,
     /// Whether it is an ordinary farm with far fewer tasks than slots, and no unusual option.

@@ -146,8 +146,19 @@ impl Clock<'_> {
             (self.stage, self.stage_start) = (task.stage, self.run.seconds);
         }
         let start = self.run.seconds.max(self.stage_start + task.launch_seconds);
-        let end = start + task.seconds / speed_of(started.node());
+        let end = start + self.seconds_of(task) / speed_of(started.node());
         self.running.push(Running { started, end, cpus });
+    }
+
+    /// Where chance decides the order, both arms get the bad one: the longest task starts last.
+    fn seconds_of(&self, task: &Task) -> f64 {
+        if !self.case.has_racing_steps {
+            return task.seconds;
+        }
+        let peers = self.case.tasks.iter().filter(|other| other.stage == task.stage);
+        let mut seconds = Vec::from_iter(peers.map(|other| other.seconds));
+        seconds.sort_by(|a, b| b.total_cmp(a));
+        seconds[self.unstarted.iter().filter(|other| other.stage == task.stage).count()]
     }
 
     fn note_reach(&mut self, who: &str, reach: Reach) {

@@ -78,11 +78,12 @@ impl Tally {
     }
 }
 
-/// The first clause without its numbers, so that like reasons are counted together.
+/// The first clause without its numbers and paths, so that like reasons are counted together.
 fn gist(reason: &str) -> String {
-    let clause = reason.split(';').next().unwrap_or_default();
-    let words =
-        clause.split(' ').map(|word| if word.contains(char::is_numeric) { "#" } else { word });
+    let clause = reason.split([';', '(']).next().unwrap_or_default();
+    let words = clause
+        .split_whitespace()
+        .map(|word| if word.contains(|c: char| c == '/' || c.is_numeric()) { "#" } else { word });
     words.collect::<Vec<_>>().join(" ")
 }
 

@@ -109,6 +109,7 @@ impl Draft {
     fn add_loop(&mut self) {
         let (srun, stages) = (self.srun(), self.stages());
         let pause = if self.chance(0.1) { "\n  sleep 0.2" } else { "" };
+        self.case.has_racing_steps = pause.is_empty();
         let mut last = 0;
         for names in &stages {
             let first = last + 1;
