@@ -7,8 +7,8 @@ use crate::estimate::Traces;
 use crate::formats::{self, Input};
 use crate::htcondor::sizing::Pool;
 use crate::policy::Policy;
-use crate::slurm::sizing::Live;
-use crate::{Result, htcondor, slurm};
+use crate::slurm::sizing::{Live, Study};
+use crate::{Result, htcondor};
 
 /// Plans workflows under one policy, for the user who runs this process.
 ///
@@ -61,15 +61,16 @@ impl Planner {
     #[doc(hidden)]
     pub fn plan_input(&self, input: &Input) -> Result<Plan> {
         let (context, submission) = (&self.context, input.submission());
+        let live = &Live::default();
         let traces = match input {
             Input::Plain(_) => Traces::default(),
             Input::Htcondor(dag) => dag.traces(),
-            Input::Slurm(job) => slurm::sizing::traces(context, job, &Live::default()),
+            Input::Slurm(job) => Study { context, job, live }.traces(),
         };
         let (estimate, warnings) = context.estimate(submission, &traces)?;
         let mut plan = match (input, estimate.as_ref()) {
             (Input::Slurm(job), estimate) if !self.ideal => {
-                slurm::sizing::plan(context, job, estimate)
+                Study { context, job, live }.plan(estimate)
             }
             (Input::Htcondor(dag), estimate) if !self.ideal => {
                 htcondor::sizing::plan_estimated(context, &self.pool, dag, estimate).0

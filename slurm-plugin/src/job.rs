@@ -3,7 +3,12 @@
 use dagfit::slurm::request::SlurmRequest;
 use dagfit::slurm::ruling::{Constraint, Edits};
 use dagfit::units::{Bytes, Cores, Nodes, Seconds, Slots};
+use dagfit_slurm_sys::{DAGFIT_NO_VAL, DAGFIT_NO_VAL16};
 
+use crate::restrictions::{self, Descriptor};
+
+/// The value of `shared` for `--exclusive`.
+const SHARED_NONE: u32 = 0;
 /// `nice` is stored with this added, so that it is never negative.
 const NICE_OFFSET: i64 = 1 << 31;
 
@@ -64,7 +69,40 @@ pub enum Change {
     VariableIfSet(&'static str, String),
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// The fields that the native plugin and Lua have under the same names.
+    pub fn read(fields: &impl Descriptor<'a>) -> Self {
+        let number = |name| fields.count(name).filter(|&value| value != DAGFIT_NO_VAL);
+        let short = |name| number(name).filter(|&value| value != u32::from(DAGFIT_NO_VAL16));
+        Self {
+            script: fields.text("script"),
+            work_dir: fields.text("work_dir"),
+            admin_comment: fields.text("admin_comment"),
+            account: fields.text("account").or(fields.text("default_account")),
+            array_inx: fields.text("array_inx"),
+            dependency: fields.text("dependency"),
+            features: fields.text("features"),
+            name: fields.text("name"),
+            partition: fields.text("partition"),
+            prefer: fields.text("prefer"),
+            qos: fields.text("qos").or(fields.text("default_qos")),
+            min_nodes: number("min_nodes"),
+            max_nodes: number("max_nodes"),
+            num_tasks: number("num_tasks"),
+            min_cpus: number("min_cpus"),
+            ntasks_per_node: short("ntasks_per_node"),
+            cpus_per_task: short("cpus_per_task"),
+            exclusive: short("shared") == Some(SHARED_NONE),
+            time_limit: number("time_limit"),
+            time_min: number("time_min"),
+            nice: number("nice"),
+            has_gres: restrictions::has_gres(fields),
+            pinned_by: restrictions::pinned_by(fields),
+            narrowed_by: restrictions::narrowed_by(fields),
+            ..Self::default()
+        }
+    }
+
     pub fn request(&self) -> SlurmRequest {
         let text = |field: Option<&[u8]>| field.map(|bytes| String::from_utf8_lossy(bytes).into());
         let partitions: Option<String> = text(self.partition);

@@ -13,7 +13,7 @@ use dagfit_slurm_sys::{self as sys, Voice};
 
 use crate::controller;
 use crate::job::{Change, Job};
-use crate::restrictions::{self, Descriptor};
+use crate::restrictions::Descriptor;
 
 type State = *mut c_void;
 type Pairs = Vec<(String, Vec<u8>)>;
@@ -82,55 +82,25 @@ unsafe fn call(state: State, answer: impl FnOnce(Fields<'_>) -> Option<Pairs>) -
 struct Fields<'a>(Vec<&'a [u8]>);
 
 impl<'a> Fields<'a> {
-    fn text(&self, name: &str) -> Option<&'a [u8]> {
-        let pair = self.0.chunks_exact(2).find(|pair| pair[0] == name.as_bytes())?;
-        Some(pair[1]).filter(|value| !value.is_empty())
-    }
-
     fn number<T: FromStr>(&self, name: &str) -> Option<T> {
         str::from_utf8(self.text(name)?).ok()?.parse().ok()
     }
 
     fn job(&self) -> Option<Job<'a>> {
-        let number = |name| self.number(name).filter(|&value| value != sys::DAGFIT_NO_VAL);
-        let short = |name| number(name).filter(|&value| value != u32::from(sys::DAGFIT_NO_VAL16));
         Some(Job {
             user_id: self.number("user_id")?,
-            is_native: false,
-            script: self.text("script"),
-            work_dir: self.text("work_dir"),
             profile: self.text("profile"),
-            admin_comment: self.text("admin_comment"),
-            account: self.text("account").or(self.text("default_account")),
-            array_inx: self.text("array_inx"),
-            dependency: self.text("dependency"),
-            features: self.text("features"),
-            name: self.text("name"),
-            partition: self.text("partition"),
-            prefer: self.text("prefer"),
-            qos: self.text("qos").or(self.text("default_qos")),
-            min_nodes: number("min_nodes"),
-            max_nodes: number("max_nodes"),
-            num_tasks: number("num_tasks"),
-            min_cpus: number("min_cpus"),
-            ntasks_per_node: short("ntasks_per_node"),
-            cpus_per_task: short("cpus_per_task"),
             mebibytes_per_node: self.number("min_mem_per_node"),
             mebibytes_per_cpu: self.number("min_mem_per_cpu"),
-            exclusive: short("shared") == Some(0),
-            time_limit: number("time_limit"),
-            time_min: number("time_min"),
-            nice: number("nice"),
-            has_gres: restrictions::has_gres(self),
-            pinned_by: restrictions::pinned_by(self),
-            narrowed_by: restrictions::narrowed_by(self),
+            ..Job::read(self)
         })
     }
 }
 
-impl Descriptor for Fields<'_> {
-    fn text(&self, field: &str) -> Option<&[u8]> {
-        Fields::text(self, field)
+impl<'a> Descriptor<'a> for Fields<'a> {
+    fn text(&self, name: &str) -> Option<&'a [u8]> {
+        let pair = self.0.chunks_exact(2).find(|pair| pair[0] == name.as_bytes())?;
+        Some(pair[1]).filter(|value| !value.is_empty())
     }
 
     fn count(&self, field: &str) -> Option<u32> {

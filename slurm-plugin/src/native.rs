@@ -11,14 +11,12 @@ use dagfit_slurm_sys::{self as sys, Voice, job_desc_msg_t};
 
 use crate::controller;
 use crate::job::{Change, Job};
-use crate::restrictions::{self, Descriptor};
+use crate::restrictions::Descriptor;
 
 const SLURM_SUCCESS: c_int = 0;
 const NO_VAL64: u64 = u64::MAX - 1;
 /// Set in `pn_min_memory` when it counts for each CPU.
 const MEM_PER_CPU: u64 = 1 << 63;
-/// The value of `shared` for `--exclusive`.
-const SHARED_NONE: u16 = 0;
 
 #[unsafe(export_name = "plugin_name")]
 static PLUGIN_NAME: [u8; 7] = *b"dagfit\0";
@@ -116,42 +114,16 @@ unsafe fn take_profile(job: &mut job_desc_msg_t) -> Option<Vec<u8>> {
 /// # Safety
 /// `job` is a descriptor as slurmctld unpacked it.
 unsafe fn read<'a>(job: &'a job_desc_msg_t, profile: Option<&'a [u8]>) -> Job<'a> {
-    // SAFETY: every string field is null or a string that the descriptor owns.
-    let text = |field| unsafe { bytes(field) };
-    let number = |value: u32| (value != sys::DAGFIT_NO_VAL).then_some(value);
-    let short = |value: u16| (value != sys::DAGFIT_NO_VAL16).then_some(u32::from(value));
-    let fields = Fields(job);
     let memory = (job.pn_min_memory != NO_VAL64).then_some(job.pn_min_memory);
+    let common = Job::read(&Fields(job));
     Job {
         user_id: job.user_id,
         is_native: true,
-        script: text(&job.script),
-        work_dir: text(&job.work_dir),
         profile,
-        admin_comment: text(&job.admin_comment),
-        account: text(&job.account),
-        array_inx: text(&job.array_inx),
-        dependency: text(&job.dependency),
-        features: text(&job.features),
-        name: text(&job.name),
-        partition: text(&job.partition),
-        prefer: text(&job.prefer),
-        qos: text(&job.qos),
-        min_nodes: number(job.min_nodes),
-        max_nodes: number(job.max_nodes),
-        num_tasks: number(job.num_tasks),
-        min_cpus: number(job.min_cpus),
-        ntasks_per_node: short(job.ntasks_per_node),
-        cpus_per_task: short(job.cpus_per_task),
         mebibytes_per_node: memory.filter(|memory| memory & MEM_PER_CPU == 0),
         mebibytes_per_cpu: memory.and_then(|memory| memory.checked_sub(MEM_PER_CPU)),
-        exclusive: job.shared == SHARED_NONE,
-        time_limit: number(job.time_limit),
-        time_min: number(job.time_min),
-        nice: number(job.nice),
-        has_gres: restrictions::has_gres(&fields),
-        pinned_by: job.size_restriction().or(restrictions::pinned_by(&fields)),
-        narrowed_by: restrictions::narrowed_by(&fields),
+        pinned_by: job.size_restriction().or(common.pinned_by),
+        ..common
     }
 }
 
@@ -168,13 +140,14 @@ macro_rules! by_name {
     };
 }
 
-impl Descriptor for Fields<'_> {
-    fn text(&self, field: &str) -> Option<&[u8]> {
+impl<'a> Descriptor<'a> for Fields<'a> {
+    fn text(&self, field: &str) -> Option<&'a [u8]> {
         // SAFETY: every string field is null or a string that the descriptor owns.
         let read = |text| unsafe { bytes(text) };
         by_name!(self.0, field, read, batch_features burst_buffer cluster_features clusters
             cpus_per_tres exc_nodes features licenses mem_per_tres network prefer req_nodes
-            reservation tres_per_job tres_per_node tres_per_socket tres_per_task)
+            reservation tres_per_job tres_per_node tres_per_socket tres_per_task script work_dir
+            admin_comment account array_inx dependency name partition qos)
     }
 
     fn count(&self, field: &str) -> Option<u32> {
@@ -184,7 +157,8 @@ impl Descriptor for Fields<'_> {
         by_name!(self.0, field, read, contiguous core_spec cores_per_socket cpus_per_task
             het_job_offset max_cpus ntasks_per_core ntasks_per_node ntasks_per_socket
             ntasks_per_tres overcommit plane_size pn_min_cpus pn_min_tmp_disk req_switch
-            sockets_per_node threads_per_core)
+            sockets_per_node threads_per_core min_nodes max_nodes num_tasks min_cpus shared
+            time_limit time_min nice)
     }
 }
 

@@ -5,8 +5,8 @@
 use dagfit::slurm::request::counts_features;
 
 /// A descriptor's fields by Slurm's names. One that is empty or absent is `None`.
-pub trait Descriptor {
-    fn text(&self, field: &str) -> Option<&[u8]>;
+pub trait Descriptor<'a> {
+    fn text(&self, field: &str) -> Option<&'a [u8]>;
     fn count(&self, field: &str) -> Option<u32>;
 }
 
@@ -45,7 +45,7 @@ const NARROWING: [(&str, &str); 17] = [
 ];
 
 /// The first option that fixes the job's size.
-pub fn pinned_by(job: &impl Descriptor) -> Option<&'static str> {
+pub fn pinned_by<'a>(job: &impl Descriptor<'a>) -> Option<&'static str> {
     let is_counted = |field| job.text(field).is_some_and(counts_features);
     let is_component = job.count("het_job_offset").is_some_and(|offset| offset < u32::MAX - 1);
     first_set(job, &PINNING)
@@ -55,30 +55,31 @@ pub fn pinned_by(job: &impl Descriptor) -> Option<&'static str> {
 }
 
 /// The first option that rules out nodes in a way that the site description cannot follow.
-pub fn narrowed_by(job: &impl Descriptor) -> Option<&'static str> {
+pub fn narrowed_by<'a>(job: &impl Descriptor<'a>) -> Option<&'static str> {
     let of_tasks = |field| amount(job, field).unwrap_or(1);
     let implied = of_tasks("ntasks_per_node").saturating_mul(of_tasks("cpus_per_task"));
-    first_set(job, &NARROWING).or(has_gres_per_task(job).then_some("--gpus-per-task")).or((amount(
-        job,
-        "pn_min_cpus",
-    )
-        > Some(implied))
-    .then_some("--mincpus"))
+    let has_floor = amount(job, "pn_min_cpus") > Some(implied);
+    first_set(job, &NARROWING)
+        .or(has_gres_per_task(job).then_some("--gpus-per-task"))
+        .or(has_floor.then_some("--mincpus"))
 }
 
 /// Whether the job asks for GPUs or other generic resources in any way.
-pub fn has_gres(job: &impl Descriptor) -> bool {
+pub fn has_gres<'a>(job: &impl Descriptor<'a>) -> bool {
     let fields = ["tres_per_job", "tres_per_node", "tres_per_socket"];
     fields.iter().any(|field| job.text(field).is_some()) || has_gres_per_task(job)
 }
 
 /// From Slurm 23.11 on, `--cpus-per-task` is listed here too.
-fn has_gres_per_task(job: &impl Descriptor) -> bool {
+fn has_gres_per_task<'a>(job: &impl Descriptor<'a>) -> bool {
     let resources = job.text("tres_per_task").map(|list| list.split(|&letter| letter == b','));
     resources.into_iter().flatten().any(|resource| !resource.starts_with(b"cpu"))
 }
 
-fn first_set(job: &impl Descriptor, fields: &[(&str, &'static str)]) -> Option<&'static str> {
+fn first_set<'a>(
+    job: &impl Descriptor<'a>,
+    fields: &[(&str, &'static str)],
+) -> Option<&'static str> {
     let is_set = |field| match job.count(field) {
         Some(_) => amount(job, field).is_some(),
         None => job.text(field).is_some(),
@@ -87,7 +88,7 @@ fn first_set(job: &impl Descriptor, fields: &[(&str, &'static str)]) -> Option<&
 }
 
 /// A count that asks for something: not zero, nor "unset" or "unlimited" in 16 or 32 bits.
-fn amount(job: &impl Descriptor, field: &str) -> Option<u32> {
+fn amount<'a>(job: &impl Descriptor<'a>, field: &str) -> Option<u32> {
     job.count(field).filter(|count| !matches!(count, 0 | 0xfffe | 0xffff | 0xffff_fffe..))
 }
 
@@ -96,8 +97,8 @@ mod tests {
     use super::*;
 
     /// As Lua passes them: every value is text.
-    impl Descriptor for &[(&str, &str)] {
-        fn text(&self, field: &str) -> Option<&[u8]> {
+    impl<'a> Descriptor<'a> for &[(&str, &'a str)] {
+        fn text(&self, field: &str) -> Option<&'a [u8]> {
             self.iter().find(|(name, _)| *name == field).map(|(_, value)| value.as_bytes())
         }
 

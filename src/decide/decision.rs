@@ -1,7 +1,6 @@
 //! What was decided about one submission, and why.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +22,9 @@ pub enum Action {
 }
 
 /// What dagfit can change in a request, under the batch system's own name for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub enum Field {
     Hosts,
     Nodes,
@@ -35,16 +35,11 @@ pub enum Field {
     Constraint,
     Nice,
     #[serde(rename = "concurrency limit")]
+    #[display("concurrency limit")]
     ConcurrencyLimit,
     /// A job attribute, a setting or an environment variable.
     #[serde(untagged)]
     Named(Cow<'static, str>),
-}
-
-impl fmt::Display for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// A change to one field of the request.

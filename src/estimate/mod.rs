@@ -33,12 +33,23 @@ const MAX_UNKNOWN_SHARE: f64 = 0.1;
 
 /// Where runtimes come from, from the least to the most trusted.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum RuntimeSource {
     /// Nothing is known: every task counts as equally long, and the seconds mean nothing.
+    #[default]
     Shape,
     /// The site's history.
     History,
@@ -49,7 +60,7 @@ pub enum RuntimeSource {
 }
 
 /// How long each vertex may take, in seconds on a machine of the reference speed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Runtimes {
     /// The best single guess for each vertex. Priorities are made from it.
     pub expected: Vec<f64>,
@@ -62,7 +73,7 @@ pub struct Runtimes {
 }
 
 /// What is known of how a workflow will run.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Estimate {
     pub runtimes: Runtimes,
     /// Why the request must not shrink: the workflow's last run hit its time limit.
@@ -79,14 +90,7 @@ pub struct Estimate {
 
 impl From<Runtimes> for Estimate {
     fn from(runtimes: Runtimes) -> Self {
-        Self {
-            runtimes,
-            timed_out: None,
-            failure_rate: None,
-            dispatch_delay: None,
-            bytes_per_task: None,
-            queue_waits: Vec::new(),
-        }
+        Self { runtimes, ..Self::default() }
     }
 }
 

@@ -8,18 +8,18 @@ use super::{c_string, free, path_from};
 use crate::{Action, Decision, Planner};
 
 /// A flag of `dagfit_plan`: unlimited identical hosts, any order, and no delays.
-pub(super) const DAGFIT_PLAN_IDEAL: u32 = 1;
+pub const DAGFIT_PLAN_IDEAL: u32 = 1;
 
 /// What enforce mode does with a request.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum dagfit_action {
+pub enum dagfit_action {
     DAGFIT_LEAVE = 0,
     DAGFIT_REWRITE = 1,
 }
 
 /// What a workflow should ask for, and why.
-pub(super) struct dagfit_decision {
+pub struct dagfit_decision {
     decision: Decision,
     reason: CString,
     json: CString,
@@ -34,7 +34,7 @@ pub(super) struct dagfit_decision {
 /// # Safety
 /// `path` is NULL or a C string. `out` and `error` are each NULL or valid for a write.
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn dagfit_plan(
+pub unsafe extern "C" fn dagfit_plan(
     policy: Option<&dagfit_policy>,
     path: *const c_char,
     flags: u32,
@@ -59,9 +59,7 @@ pub(super) unsafe extern "C" fn dagfit_plan(
 
 /// What enforce mode does. NULL gives `DAGFIT_LEAVE`.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_action(
-    decision: Option<&dagfit_decision>,
-) -> dagfit_action {
+pub extern "C" fn dagfit_decision_action(decision: Option<&dagfit_decision>) -> dagfit_action {
     match decision.map(|handle| handle.decision.action) {
         Some(Action::Rewrite) => dagfit_action::DAGFIT_REWRITE,
         Some(Action::Leave) | None => dagfit_action::DAGFIT_LEAVE,
@@ -70,44 +68,38 @@ pub(super) extern "C" fn dagfit_decision_action(
 
 /// The recommended count, also when leaving. 0 if the tasks cannot be counted.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_slots(decision: Option<&dagfit_decision>) -> u32 {
+pub extern "C" fn dagfit_decision_slots(decision: Option<&dagfit_decision>) -> u32 {
     decision.and_then(|handle| handle.decision.slots).map_or(0, |slots| slots.0)
 }
 
 /// The count that the user would get without dagfit. 0 if it is not known.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_baseline_slots(decision: Option<&dagfit_decision>) -> u32 {
+pub extern "C" fn dagfit_decision_baseline_slots(decision: Option<&dagfit_decision>) -> u32 {
     decision.and_then(|handle| handle.decision.baseline_slots).map_or(0, |slots| slots.0)
 }
 
 /// The expected time with the recommended count. -1 if the runtimes are not known.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_predicted_seconds(
-    decision: Option<&dagfit_decision>,
-) -> f64 {
+pub extern "C" fn dagfit_decision_predicted_seconds(decision: Option<&dagfit_decision>) -> f64 {
     decision.and_then(|handle| handle.decision.predicted_seconds).map_or(-1.0, |time| time.0)
 }
 
 /// The expected time without dagfit. -1 if the runtimes are not known.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_baseline_seconds(
-    decision: Option<&dagfit_decision>,
-) -> f64 {
+pub extern "C" fn dagfit_decision_baseline_seconds(decision: Option<&dagfit_decision>) -> f64 {
     decision.and_then(|handle| handle.decision.baseline_seconds).map_or(-1.0, |time| time.0)
 }
 
 /// A sentence for a person, in UTF-8. The string lives as long as `decision`. NULL gives NULL.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_reason(
-    decision: Option<&dagfit_decision>,
-) -> *const c_char {
+pub extern "C" fn dagfit_decision_reason(decision: Option<&dagfit_decision>) -> *const c_char {
     decision.map_or(std::ptr::null(), |handle| handle.reason.as_ptr())
 }
 
 /// The whole decision, with the keys of `dagfit plan --json`. The string lives as long as
 /// `decision`. NULL gives NULL.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_decision_json(decision: Option<&dagfit_decision>) -> *const c_char {
+pub extern "C" fn dagfit_decision_json(decision: Option<&dagfit_decision>) -> *const c_char {
     decision.map_or(std::ptr::null(), |handle| handle.json.as_ptr())
 }
 
@@ -116,7 +108,7 @@ pub(super) extern "C" fn dagfit_decision_json(decision: Option<&dagfit_decision>
 /// # Safety
 /// `decision` is NULL, or a decision that has not been freed.
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn dagfit_decision_free(decision: *mut dagfit_decision) {
+pub unsafe extern "C" fn dagfit_decision_free(decision: *mut dagfit_decision) {
     // SAFETY: as this function's own contract.
     unsafe { free(decision) }
 }

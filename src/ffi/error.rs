@@ -8,7 +8,7 @@ use super::{c_string, free};
 /// How a call ended. The numbers never change; later releases may add more.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum dagfit_result {
+pub enum dagfit_result {
     DAGFIT_OK = 0,
     /// A required pointer was NULL, or a flag is not known.
     DAGFIT_BAD_ARGUMENT = 1,
@@ -19,7 +19,7 @@ pub(super) enum dagfit_result {
 }
 
 /// Why a call failed.
-pub(super) struct dagfit_error {
+pub struct dagfit_error {
     message: CString,
     line: u32,
     result: dagfit_result,
@@ -73,13 +73,13 @@ pub(super) unsafe fn guard<T>(
 
 /// "FILE:LINE: CAUSE". The string lives as long as `error`. NULL gives NULL.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_error_message(error: Option<&dagfit_error>) -> *const c_char {
+pub extern "C" fn dagfit_error_message(error: Option<&dagfit_error>) -> *const c_char {
     error.map_or(std::ptr::null(), |error| error.message.as_ptr())
 }
 
 /// The line at fault, counted from 1, or 0 if there is none.
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn dagfit_error_line(error: Option<&dagfit_error>) -> u32 {
+pub extern "C" fn dagfit_error_line(error: Option<&dagfit_error>) -> u32 {
     error.map_or(0, |error| error.line)
 }
 
@@ -88,7 +88,7 @@ pub(super) extern "C" fn dagfit_error_line(error: Option<&dagfit_error>) -> u32 
 /// # Safety
 /// `error` is NULL, or an error that has not been freed.
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn dagfit_error_free(error: *mut dagfit_error) {
+pub unsafe extern "C" fn dagfit_error_free(error: *mut dagfit_error) {
     // SAFETY: as this function's own contract.
     unsafe { free(error) }
 }

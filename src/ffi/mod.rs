@@ -3,6 +3,8 @@
 //! Handles are opaque, and each has one `_free`. NULL is accepted everywhere. An output is written
 //! only on success, and no panic leaves a function.
 
+// Only C calls these, and cbindgen declares only what is `pub`.
+#![allow(unreachable_pub)]
 #![allow(unsafe_code, non_camel_case_types)]
 
 mod decision;
@@ -15,7 +17,7 @@ use std::path::Path;
 
 /// The library's version, such as "0.1.0". The string is never freed.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn dagfit_version() -> *const c_char {
+pub extern "C" fn dagfit_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 

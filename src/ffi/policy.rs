@@ -7,7 +7,7 @@ use super::{free, path_from};
 use crate::Policy;
 
 /// An admin's policy. Several threads may plan with one at the same time.
-pub(super) struct dagfit_policy(pub(super) Policy);
+pub struct dagfit_policy(pub(super) Policy);
 
 /// Reads the policy file at `path`. A NULL path gives every key its default.
 ///
@@ -17,7 +17,7 @@ pub(super) struct dagfit_policy(pub(super) Policy);
 /// # Safety
 /// `path` is NULL or a C string. `out` and `error` are each NULL or valid for a write.
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn dagfit_policy_open(
+pub unsafe extern "C" fn dagfit_policy_open(
     path: *const c_char,
     out: *mut *mut dagfit_policy,
     error: *mut *mut dagfit_error,
@@ -34,7 +34,7 @@ pub(super) unsafe extern "C" fn dagfit_policy_open(
 /// # Safety
 /// `policy` is NULL, or a policy that has not been freed and that no thread is using.
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn dagfit_policy_free(policy: *mut dagfit_policy) {
+pub unsafe extern "C" fn dagfit_policy_free(policy: *mut dagfit_policy) {
     // SAFETY: as this function's own contract.
     unsafe { free(policy) }
 }

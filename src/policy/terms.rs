@@ -59,7 +59,6 @@ impl Policy {
 
     /// The terms of every rule and of none, for a client that cannot tell which will apply:
     /// `sbatch` does not know the default account, partition or QOS.
-    #[doc(hidden)]
     pub(crate) fn possible_terms(&self, who: &Requester, wishes: &Directives) -> Vec<Terms> {
         let rules = (0..self.keys.rules.len()).map(Some).chain([None]);
         rules.map(|rule| self.terms_under(rule, who, wishes)).collect()

@@ -5,6 +5,11 @@ pub fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// Whether `word` is one of `words`, which are apart by spaces.
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|listed| listed == word)
+}
+
 /// The command behind the likes of `time`, `nice -n 5` and `env A=b`.
 pub(crate) fn unwrapped<W: AsRef<str>>(mut words: &[W]) -> &[W] {
     while let Some((wrapper, rest)) = words.split_first() {
@@ -42,10 +47,8 @@ pub(crate) fn is_interpreter(name: &str) -> bool {
 /// `cd run_1 && srun -n 1 python3 ../fit.py 7`. A runner's log gives the same line, and so the
 /// same name.
 pub(crate) fn program_of(command: &str) -> &str {
-    const PREPARATIONS: [&str; 14] = [
-        "cd", "module", "ml", "source", ".", "export", "mkdir", "conda", "set", "ulimit", "echo",
-        "date", "hostname", "for",
-    ];
+    const PREPARATIONS: &str = "cd module ml source . export mkdir conda set ulimit echo date \
+        hostname for";
     let mut fallback = "";
     for part in command.split([';', '&', '|', '(', ')']).take(32) {
         let words = part.split_whitespace().take(64).map(|word| word.trim_matches(['\'', '"']));
@@ -60,7 +63,7 @@ pub(crate) fn program_of(command: &str) -> &str {
                 .map_or(name, |w| base_name(w));
         }
         let is_program = name.starts_with(char::is_alphabetic) || program.starts_with("./");
-        if is_program && !PREPARATIONS.contains(&name) {
+        if is_program && !is_among(name, PREPARATIONS) {
             return name;
         }
         if is_program && fallback.is_empty() {
@@ -71,48 +74,22 @@ pub(crate) fn program_of(command: &str) -> &str {
 }
 
 fn behind_srun<'a, 'w>(words: &'a [&'w str]) -> &'a [&'w str] {
-    const WITH_VALUE: [&str; 14] = [
-        "-N",
-        "-n",
-        "-c",
-        "-o",
-        "-e",
-        "-J",
-        "-t",
-        "-D",
-        "--nodes",
-        "--ntasks",
-        "--cpus-per-task",
-        "--mem",
-        "--mem-per-cpu",
-        "--gres",
-    ];
+    const WITH_VALUE: &str = "-N -n -c -o -e -J -t -D --nodes --ntasks --cpus-per-task --mem \
+        --mem-per-cpu --gres";
     let Some((_, mut rest)) = words.split_first().filter(|(first, _)| base_name(first) == "srun")
     else {
         return words;
     };
     while let Some(option) = rest.first().filter(|word| word.starts_with('-')) {
-        rest = &rest[rest.len().min(1 + usize::from(WITH_VALUE.contains(option)))..];
+        rest = &rest[rest.len().min(1 + usize::from(is_among(option, WITH_VALUE)))..];
     }
     rest
 }
 
 /// Whether a line starts as shell commands do, and as prose and data do not.
 pub(crate) fn looks_like_command(line: &str) -> bool {
-    const COMMON: [&str; 12] = [
-        "cd",
-        "echo",
-        "sleep",
-        "module",
-        "source",
-        "srun",
-        "time",
-        "env",
-        "export",
-        "java",
-        "singularity",
-        "apptainer",
-    ];
+    const COMMON: &str = "cd echo sleep module source srun time env export java singularity \
+        apptainer";
     let mut words = line.split_whitespace();
     let first = words.next().unwrap_or_default();
     let is_path = ["./", "../", "/", "~/", "$"].iter().any(|start| first.starts_with(start));
@@ -122,7 +99,7 @@ pub(crate) fn looks_like_command(line: &str) -> bool {
     let is_shell = |word: &str| is_option(word) || matches!(word, ">" | "&&" | "|");
     is_path
         || first.starts_with('(')
-        || COMMON.contains(&first)
+        || is_among(first, COMMON)
         || is_interpreter(first)
         || is_word && (first.contains('/') || first.ends_with(".sh") || words.any(is_shell))
 }

@@ -14,6 +14,7 @@ pub(crate) mod wfformat;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use place::number;
 pub use submission::{Format, RawGraph, Submission};
 
 use crate::Result;

@@ -87,7 +87,7 @@ impl Tally {
 }
 
 /// The finite number that is the value of `what`.
-pub(super) fn number(what: &str, text: &str) -> Result<f64, String> {
+pub(crate) fn number(what: &str, text: &str) -> Result<f64, String> {
     let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
     number.ok_or_else(|| format!("{what} is {text:?}, which is not a number"))
 }

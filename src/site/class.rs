@@ -1,6 +1,7 @@
 //! `[[class]]`: machines that are alike.
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::units::{Bytes, Cores, Fraction, Nodes};
 
@@ -53,17 +54,11 @@ impl NodeClass {
 #[serde(try_from = "f64")]
 pub struct Positive(pub f64);
 
-/// Money for one machine for one hour, in the site's own currency.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+/// Money for one machine for one hour, in the site's own currency. With the default, a cost is a
+/// number of node-hours.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, SmartDefault)]
 #[serde(try_from = "f64")]
-pub struct Price(pub f64);
-
-impl Default for Price {
-    /// With this price, a cost is a number of node-hours.
-    fn default() -> Self {
-        Self(1.0)
-    }
-}
+pub struct Price(#[default(1.0)] pub f64);
 
 impl TryFrom<f64> for Positive {
     type Error = String;

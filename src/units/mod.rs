@@ -4,9 +4,9 @@ mod parse;
 mod time;
 
 use std::fmt;
-use std::ops::{Div, Mul};
+use std::ops::Div;
 
-use derive_more::{Add, Sub};
+use derive_more::{Add, Display, Mul, Sub};
 pub(crate) use parse::UnitError;
 use serde::{Deserialize, Serialize};
 pub use time::UnixTime;
@@ -15,15 +15,9 @@ macro_rules! count {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize)]
+        #[derive(Display, Serialize, Deserialize)]
         #[serde(transparent)]
         pub struct $name(pub u32);
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(f)
-            }
-        }
     };
 }
 
@@ -41,7 +35,7 @@ count! {
 }
 
 /// A duration. Written `90`, `1.5h`, `1h30m`, `01:30:00` or `2-12:00:00`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Add, Sub)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Add, Sub, Mul)]
 #[serde(transparent)]
 pub struct Seconds(pub f64);
 
@@ -80,13 +74,6 @@ impl Bytes {
 impl Bandwidth {
     /// The 10 Gbit/s by which Huang turns file sizes into seconds (III.1.1).
     pub const REFERENCE: Self = Self(1.25e9);
-}
-
-impl Mul<f64> for Seconds {
-    type Output = Self;
-    fn mul(self, factor: f64) -> Self {
-        Self(self.0 * factor)
-    }
 }
 
 impl Div<Bandwidth> for Bytes {

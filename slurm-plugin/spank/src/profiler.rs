@@ -81,5 +81,5 @@ fn study(job: &BatchJob, policy: Policy) -> Result<Profile, LeaveReason> {
         None => minimums::ask().ok_or_else(unanswered)?,
         Some(_) => sizing::Live::default(),
     };
-    sizing::profile(&context, job, &live).map_err(bad_input)
+    sizing::Study { context: &context, job, live: &live }.profile().map_err(bad_input)
 }

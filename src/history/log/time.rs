@@ -3,6 +3,7 @@
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
+pub(crate) use crate::read::number;
 use crate::units::{Seconds, UnixTime};
 
 /// No task runs for ten years. A longer time is a clock's fault or a forgery.
@@ -23,11 +24,6 @@ pub(crate) fn whole_duration(seconds: f64) -> Result<Seconds, String> {
 
 pub(crate) fn unix(seconds: f64) -> UnixTime {
     UnixTime(seconds.clamp(0.0, MAX_UNIX_TIME) as u64)
-}
-
-pub(crate) fn number(what: &str, text: &str) -> Result<f64, String> {
-    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| format!("{what} is {text:?}, not a number"))
 }
 
 /// Seconds since 1970 for an ISO 8601 date and time, such as `2026-12-25 11:44:54`. A time without

@@ -63,11 +63,9 @@ fn check_nodes(
     }
     let are_rated = !offers.is_empty() && offers.iter().all(|offer| offer.is_rated);
     if minds_speed && !are_rated && is_among(&case.profile.mixed_partitions) {
-        let why = "the request reaches nodes of several kinds and unknown speeds, and a smaller one could lose the fastest";
-        let advice = Some(
-            "ask for one kind with --constraint, or have the site describe their speeds".into(),
-        );
-        return Err(LeaveReason { advice, ..LeaveReason::new(Cause::CannotCap, why) });
+        let why = "the job spans several kinds of node, and with fewer it could lose the fastest";
+        let advice = "ask for one kind with --constraint, or have the site describe their speeds";
+        return Err(LeaveReason::new(Cause::CannotCap, why).advising(advice));
     }
     Ok(())
 }

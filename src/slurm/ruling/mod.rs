@@ -136,7 +136,9 @@ impl Case<'_> {
     fn size_or_leave(self) -> Ruling {
         let array = self.request.array.as_deref().map(|indices| array::throttle(self, indices));
         let leave_reason = Decision::excused(self.terms, self.profile.tasks).or_else(|| {
-            self.leave_reason().filter(|_| array.is_none()).map(|reason| self.leave(reason))
+            self.leave_reason()
+                .filter(|_| array.is_none())
+                .map(|reason| Decision::left_for(&reason, self.terms))
         });
         match (array.unwrap_or_else(|| self.size()), leave_reason) {
             (ruling, None) => Ruling { notify: self.terms.notify, ..ruling },
@@ -161,15 +163,11 @@ impl Case<'_> {
         }
     }
 
-    fn leave(&self, reason: LeaveReason) -> Decision {
-        Decision::left_for(&reason, self.terms)
-    }
-
     fn size(self) -> Ruling {
         let sized = self.layout().and_then(|layout| {
             Ok(self.ruling(layout, ladder::best(self, layout, &self.who.partitions)?))
         });
-        sized.unwrap_or_else(|reason| self.leave(reason).into())
+        sized.unwrap_or_else(|reason| Decision::left_for(&reason, self.terms).into())
     }
 
     fn layout(&self) -> Result<Layout, LeaveReason> {

@@ -29,9 +29,9 @@ pub(super) fn refine(case: Case<'_>, sized: Ruling) -> Ruling {
     let job = &Job { data: case.profile.data, ..case.request.as_job(&layout) };
     let mut ruling = match &case.profile.mold {
         _ if case.request.array.is_some() => sized,
-        Some(mold) if case.leave_reason().is_none() => {
-            case.molded(job, layout, mold).unwrap_or_else(|reason| case.leave(reason).into())
-        }
+        Some(mold) if case.leave_reason().is_none() => case
+            .molded(job, layout, mold)
+            .unwrap_or_else(|reason| Decision::left_for(&reason, case.terms).into()),
         _ => case.brokered(job, layout, sized),
     };
     case.prioritise(&mut ruling);

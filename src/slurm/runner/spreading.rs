@@ -8,22 +8,13 @@ use std::path::Path;
 use super::CallSite;
 use super::step::{is_launcher, reaches_other_nodes};
 use crate::cause::{Cause, LeaveReason};
-use crate::read::command::{base_name, is_interpreter};
+use crate::read::command::{base_name, is_among, is_interpreter};
 use crate::slurm::shell::{Stream, marks};
 
 /// A script that reads one of these divides its work by the job's size, or reaches its nodes.
-const SIZE_VARIABLES: [&str; 10] = [
-    "SLURM_NTASKS",
-    "SLURM_NPROCS",
-    "SLURM_NNODES",
-    "SLURM_JOB_NUM_NODES",
-    "SLURM_NODELIST",
-    "SLURM_JOB_NODELIST",
-    "SLURM_TASKS_PER_NODE",
-    "SLURM_JOB_CPUS_PER_NODE",
-    "LAUNCHER_NPROCS",
-    "LAUNCHER_NHOSTS",
-];
+const SIZE_VARIABLES: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_NNODES SLURM_JOB_NUM_NODES \
+    SLURM_NODELIST SLURM_JOB_NODELIST SLURM_TASKS_PER_NODE SLURM_JOB_CPUS_PER_NODE LAUNCHER_NPROCS \
+    LAUNCHER_NHOSTS";
 
 /// Some lists have a script for each task, and those are alike.
 const MAX_SCRIPTS: usize = 256;
@@ -94,7 +85,7 @@ fn sign_in(line: &str) -> Option<&str> {
     let words = |also: &'static str| {
         line.split(move |letter: char| !letter.is_ascii_alphanumeric() && !also.contains(letter))
     };
-    let size = || words("_").find(|word| SIZE_VARIABLES.contains(word));
+    let size = || words("_").find(|word| word.contains('_') && is_among(word, SIZE_VARIABLES));
     words("_.-").find(|word| is_launcher(word)).or_else(size)
 }
 

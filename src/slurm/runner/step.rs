@@ -2,7 +2,7 @@
 
 use super::{CallSite, claim};
 use crate::cause::{Cause, LeaveReason};
-use crate::read::command::{base_name, unwrapped};
+use crate::read::command::{base_name, is_among, unwrapped};
 use crate::slurm::request::Claim;
 use crate::slurm::sbatch::{SRUN_VARIABLES, slurm_options, values};
 use crate::slurm::shell::marks::{NODES, TASKS};
@@ -22,19 +22,18 @@ const SRUN_PLACING: &str =
 /// Options that count for all the nodes of a step together.
 const SRUN_TOTALS: &str = "gpus ntasks-per-gpu segment";
 
-const LAUNCHERS: [&str; 7] =
-    ["srun", "mpirun", "mpiexec", "mpiexec.hydra", "orterun", "prterun", "ibrun"];
+const LAUNCHERS: &str = "srun mpirun mpiexec mpiexec.hydra orterun prterun ibrun";
 
 /// Other programs that reach the allocation's nodes.
 const SPREADERS: &str =
     "ssh pdsh clush charmrun aprun torchrun horovodrun mpirun_rsh upcrun oshrun";
 
 pub(crate) fn is_launcher(name: &str) -> bool {
-    LAUNCHERS.contains(&name)
+    is_among(name, LAUNCHERS)
 }
 
 pub(crate) fn reaches_other_nodes(name: &str) -> bool {
-    is_launcher(name) || SPREADERS.split(' ').any(|spreader| spreader == name)
+    is_launcher(name) || is_among(name, SPREADERS)
 }
 
 /// How many copies of its command a step starts.
@@ -126,7 +125,7 @@ fn from_environment(here: &CallSite) -> Vec<Given> {
         }
         _ => false,
     };
-    let given = |&(variable, name): &(&str, &'static str)| {
+    let given = |&(ref variable, name): &(String, &'static str)| {
         let value = here.shell.variables().exported(variable)?;
         let counts = !value.is_empty() && !is_the_jobs(name, value);
         counts.then(|| Given { name, value: value.to_owned(), position: 0 })
@@ -177,7 +176,7 @@ fn mpi_copies(mut words: &[String]) -> (Copies, &[String]) {
             "mca" | "gmca" | "genv" | "env" => (2, true),
             "x" | "bind-to" | "bootstrap" | "launcher" | "prefix" | "rank-by" => (1, true),
             "map-by" => (1, !value.contains(':')),
-            _ if FLAGS.split(' ').any(|flag| flag == name) => (0, true),
+            _ if is_among(name, FLAGS) => (0, true),
             _ => (1, false),
         };
         if !follows_allocation && copies == Copies::OnePerTask {

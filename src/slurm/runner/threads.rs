@@ -1,29 +1,21 @@
 //! Signs that a task starts several threads, and so uses CPUs that its runner counts as idle.
 
 use super::CallSite;
+use crate::read::command::is_among;
 use crate::slurm::shell::marks;
 use crate::units::Cores;
 
 /// For a count that exists only once the job runs, such as `$(nproc)`.
 const ALL_OF_THE_NODE: Cores = Cores(u32::MAX);
 
-const VARIABLES: [&str; 10] = [
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "JULIA_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
-    "GOMAXPROCS",
-];
+const VARIABLES: &str = "OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_NUM_THREADS BLIS_NUM_THREADS \
+    NUMEXPR_NUM_THREADS NUMBA_NUM_THREADS JULIA_NUM_THREADS RAYON_NUM_THREADS \
+    ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS GOMAXPROCS";
 
 impl CallSite<'_> {
     /// The most threads that the environment, or a command seen in this call, asks for.
     pub(crate) fn most_threads(&self) -> Cores {
-        let values = VARIABLES.iter().filter_map(|name| self.shell.variables().exported(name));
+        let values = VARIABLES.split(' ').filter_map(|name| self.shell.variables().exported(name));
         values.map(|value| count(value).unwrap_or(ALL_OF_THE_NODE)).fold(self.threads, Cores::max)
     }
 
@@ -52,7 +44,7 @@ fn names_threads(name: &str) -> bool {
             .and_then(|start| name.get(start..))
             .is_some_and(|end| end.eq_ignore_ascii_case(ending))
     };
-    VARIABLES.contains(&name) || name.starts_with('-') && ENDINGS.into_iter().any(ends_in)
+    is_among(name, VARIABLES) || name.starts_with('-') && ENDINGS.into_iter().any(ends_in)
 }
 
 /// OpenMP's `4,2` is four threads that each start two.

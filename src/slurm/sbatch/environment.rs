@@ -1,36 +1,19 @@
 //! The variables that a batch script starts with.
 
+use std::sync::LazyLock;
+
 use super::Job;
 use crate::slurm::shell::marks::{FRESH, NODES, SIZED, TASKS, UNKNOWN};
-use crate::slurm::shell::{ARGUMENTS, Variables};
+use crate::slurm::shell::{ARGUMENTS, Variables, option_variables};
 use crate::units::Bytes;
 
 /// The variables from which srun takes what a step asks for, and the options that they stand for.
-pub(crate) const SRUN_VARIABLES: [(&str, &str); 23] = [
-    ("SRUN_CPUS_PER_TASK", "cpus-per-task"),
-    ("SLURM_CONSTRAINT", "constraint"),
-    ("SLURM_CPUS_PER_GPU", "cpus-per-gpu"),
-    ("SLURM_EXACT", "exact"),
-    ("SLURM_EXCLUSIVE", "exclusive"),
-    ("SLURM_GPUS", "gpus"),
-    ("SLURM_GPUS_PER_NODE", "gpus-per-node"),
-    ("SLURM_GPUS_PER_SOCKET", "gpus-per-socket"),
-    ("SLURM_GPUS_PER_TASK", "gpus-per-task"),
-    ("SLURM_GRES", "gres"),
-    ("SLURM_STEP_GRES", "gres"),
-    ("SLURM_HINT", "hint"),
-    ("SLURM_HOSTFILE", "nodefile"),
-    ("SLURM_IMMEDIATE", "immediate"),
-    ("SLURM_MEM_PER_CPU", "mem-per-cpu"),
-    ("SLURM_MEM_PER_GPU", "mem-per-gpu"),
-    ("SLURM_MEM_PER_NODE", "mem"),
-    ("SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"),
-    ("SLURM_OVERCOMMIT", "overcommit"),
-    ("SLURM_OVERLAP", "overlap"),
-    ("SLURM_THREADS_PER_CORE", "threads-per-core"),
-    ("SLURM_TRES_PER_TASK", "tres-per-task"),
-    ("SLURM_WHOLE", "whole"),
-];
+pub(crate) static SRUN_VARIABLES: LazyLock<Vec<(String, &str)>> =
+    LazyLock::new(|| option_variables("SLURM_", SRUN_OPTIONS));
+const SRUN_OPTIONS: &str = "SRUN_CPUS_PER_TASK=cpus-per-task constraint cpus-per-gpu exact \
+    exclusive gpus gpus-per-node gpus-per-socket gpus-per-task gres SLURM_STEP_GRES=gres hint \
+    SLURM_HOSTFILE=nodefile immediate mem-per-cpu mem-per-gpu SLURM_MEM_PER_NODE=mem \
+    ntasks-per-gpu overcommit overlap threads-per-core tres-per-task whole";
 
 impl Job<'_> {
     pub(crate) fn variables(&self) -> Variables {
@@ -43,7 +26,7 @@ impl Job<'_> {
         };
         // Slurm replaces those that describe a job. sbatch passes its own on, whatever `--export` says.
         let arrives = |name: &str| match name.starts_with("SLURM_") {
-            true => SRUN_VARIABLES.iter().any(|&(variable, _)| variable == name),
+            true => SRUN_VARIABLES.iter().any(|(variable, _)| variable == name),
             false => is_exported(name) && name != "IFS",
         };
         for (name, value) in self.invocation.environment.iter().filter(|(name, _)| arrives(name)) {

@@ -14,7 +14,7 @@ use header::Header;
 pub use invocation::{Invocation, Script};
 
 use super::request::{Array, SlurmRequest};
-use super::shell::{Given, Options, Placement, marks};
+use super::shell::{Given, Options, Placement, marks, option_variables};
 use crate::source::Source;
 use crate::units::{Cores, Nodes, Slots};
 use crate::{Error, Result};
@@ -48,43 +48,12 @@ const OPTIONS: &str = slurm_options!(
      parsable requeue test-only wait|W wait-all-nodes= wrap="
 );
 
-/// `SBATCH_*` variables, and the options that they stand for.
-const VARIABLES: [(&str, &str); 34] = [
-    ("ACCOUNT", "account"),
-    ("ARRAY_INX", "array"),
-    ("BATCH", "batch"),
-    ("BURST_BUFFER", "bb"),
-    ("CLUSTERS", "clusters"),
-    ("CLUSTER_CONSTRAINT", "cluster-constraint"),
-    ("CONSTRAINT", "constraint"),
-    ("CORE_SPEC", "core-spec"),
-    ("CPUS_PER_GPU", "cpus-per-gpu"),
-    ("DISTRIBUTION", "distribution"),
-    ("ERROR", "error"),
-    ("EXCLUSIVE", "exclusive"),
-    ("EXPORT", "export"),
-    ("GPUS", "gpus"),
-    ("GPUS_PER_NODE", "gpus-per-node"),
-    ("GPUS_PER_SOCKET", "gpus-per-socket"),
-    ("GPUS_PER_TASK", "gpus-per-task"),
-    ("GRES", "gres"),
-    ("HINT", "hint"),
-    ("JOB_NAME", "job-name"),
-    ("MEM_PER_CPU", "mem-per-cpu"),
-    ("MEM_PER_GPU", "mem-per-gpu"),
-    ("MEM_PER_NODE", "mem"),
-    ("NETWORK", "network"),
-    ("OUTPUT", "output"),
-    ("OVERCOMMIT", "overcommit"),
-    ("PARTITION", "partition"),
-    ("QOS", "qos"),
-    ("REQ_SWITCH", "switches"),
-    ("RESERVATION", "reservation"),
-    ("SPREAD_JOB", "spread-job"),
-    ("THREADS_PER_CORE", "threads-per-core"),
-    ("THREAD_SPEC", "thread-spec"),
-    ("TIMELIMIT", "time"),
-];
+/// The options that `SBATCH_*` variables can set.
+const VARIABLES: &str = "account SBATCH_ARRAY_INX=array batch SBATCH_BURST_BUFFER=bb clusters \
+    cluster-constraint constraint core-spec cpus-per-gpu distribution error exclusive export gpus \
+    gpus-per-node gpus-per-socket gpus-per-task gres hint job-name mem-per-cpu mem-per-gpu \
+    SBATCH_MEM_PER_NODE=mem network output overcommit partition qos SBATCH_REQ_SWITCH=switches \
+    reservation spread-job threads-per-core thread-spec SBATCH_TIMELIMIT=time";
 
 /// One submission's options, from all three places.
 pub(super) struct Job<'a> {
@@ -113,10 +82,11 @@ impl<'a> Job<'a> {
             )
         });
         let mut options = Options::parse(OPTIONS, &invocation.options, Placement::BeforeCommand);
-        let from_variables = VARIABLES.iter().filter_map(|&(variable, name)| {
-            let value = invocation.environment.get(&format!("SBATCH_{variable}"))?.clone();
-            Some(Given { name, value, position: usize::MAX })
-        });
+        let from_variables =
+            option_variables("SBATCH_", VARIABLES).into_iter().filter_map(|(variable, name)| {
+                let value = invocation.environment.get(&variable)?.clone();
+                Some(Given { name, value, position: usize::MAX })
+            });
         let typed = options.given.drain(..).map(|given| Given { position: usize::MAX, ..given });
         options.given = header.given.iter().cloned().chain(from_variables).chain(typed).collect();
         let unknown = header.unknown.iter().chain(&options.unknown).next();

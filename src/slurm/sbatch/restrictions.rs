@@ -1,5 +1,6 @@
 //! Which changes each of sbatch's options allows. One that is in no list here allows none.
 
+use crate::read::command::is_among;
 use crate::slurm::request::counts_features;
 use crate::slurm::shell::{Options, marks};
 
@@ -22,7 +23,7 @@ pub(crate) const GRES: &str = "gres gpus gpus-per-node gpus-per-task gpus-per-so
 
 /// The first option that Slurm may refuse, or read differently, at another size.
 pub(super) fn pinned_by(options: &Options) -> Option<String> {
-    let is_listed = |name| FREE.split(' ').chain(NARROWING.split(' ')).any(|known| known == name);
+    let is_listed = |name| is_among(name, FREE) || is_among(name, NARROWING);
     if let Some(given) = options.given.iter().find(|given| !is_listed(given.name)) {
         return Some(format!("--{}", given.name));
     }

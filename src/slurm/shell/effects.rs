@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::marks;
-use crate::read::command::{base_name, is_interpreter};
+use crate::read::command::{base_name, is_among, is_interpreter};
 
 /// Programs that change no file's contents, unless their output is redirected.
 const INERT: &str = ": [ [[ activate alias base64 basename bc cat chmod cksum cmp column command \
@@ -39,7 +39,7 @@ pub(crate) fn effect(words: &[String], directory: &Path) -> Effect {
             Vec::new()
         }
         _ if !is_system => return Effect::Unknown,
-        _ if INERT.split(' ').any(|inert| inert == name) => Vec::new(),
+        _ if is_among(name, INERT) => Vec::new(),
         "conda" | "mamba" | "micromamba" | "spack" if first != "run" => Vec::new(),
         "scontrol" if first == "show" => Vec::new(),
         "openssl" if first == "rand" => operands().skip(1).collect(),
@@ -93,23 +93,14 @@ fn copied(mut sources: Vec<String>, removes_sources: bool, directory: &Path) -> 
 pub(crate) fn selects_programs(command: &str) -> bool {
     const NAMES: &str =
         ". activate alias conda deactivate hash mamba micromamba ml module source spack workon";
-    NAMES.split(' ').any(|name| name == command)
+    is_among(command, NAMES)
 }
 
 /// Whether `source FILE` only sets up a shell, a module system or a Python environment.
 pub(crate) fn is_profile(file: &str) -> bool {
-    const NAMES: [&str; 9] = [
-        "activate",
-        "conda.sh",
-        "mamba.sh",
-        ".bashrc",
-        ".bash_profile",
-        ".profile",
-        "setup-env.sh",
-        "setvars.sh",
-        "modules.sh",
-    ];
-    NAMES.contains(&base_name(file)) || file.starts_with("/etc/") || file.ends_with("/init/bash")
+    const NAMES: &str = "activate conda.sh mamba.sh .bashrc .bash_profile .profile setup-env.sh \
+        setvars.sh modules.sh";
+    is_among(base_name(file), NAMES) || file.starts_with("/etc/") || file.ends_with("/init/bash")
 }
 
 /// Whether the unexpanded words are like `eval "$(conda shell.bash hook)"`.

@@ -10,6 +10,7 @@ use super::output::Stream;
 use super::parse::{Item, Kind, Link};
 use super::state::{COMMAND_COST, State};
 use super::variables::Variables;
+use crate::read::command::is_among;
 
 /// A run of items: a whole text, or the contents of the item just before them.
 #[derive(Clone)]
@@ -128,10 +129,9 @@ impl Frame {
 
 /// Whether the item is there to ask a question, so that failing is as likely as succeeding.
 fn is_test(item: &Item) -> bool {
-    const TESTS: [&str; 9] =
-        ["[", "[[", "test", "grep", "cmp", "diff", "false", "command", "which"];
+    const TESTS: &str = "[ [[ test grep cmp diff false command which";
     match &item.kind {
-        Kind::Command(words) => words.first().is_some_and(|word| TESTS.contains(&word.as_str())),
+        Kind::Command(words) => words.first().is_some_and(|word| is_among(word.as_str(), TESTS)),
         kind => matches!(kind, Kind::Arithmetic(_)),
     }
 }

@@ -28,7 +28,7 @@ use foldhash::HashMap;
 use frame::{Body, Frame, Role, Setting};
 pub(super) use lex::Fault;
 use lex::Redirect;
-pub(crate) use options::{Given, Options, Placement};
+pub(crate) use options::{Given, Options, Placement, variables as option_variables};
 pub(crate) use output::Stream;
 use parse::{Item, Kind};
 use state::{COMMAND_COST, FILE_COST, State};

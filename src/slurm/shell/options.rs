@@ -4,6 +4,7 @@
 //! by `|`, the one to ask for first, then `=` if it takes a value or `?` if one may be attached.
 
 use super::marks;
+use crate::read::command::is_among;
 
 /// One option as it was given.
 #[derive(Clone, Debug)]
@@ -132,8 +133,14 @@ impl<'a> Options<'a> {
     }
 }
 
-fn is_among(name: &str, names: &str) -> bool {
-    names.split_ascii_whitespace().any(|listed| listed == name)
+/// The options that variables stand for. `listed` has a word for each: the option, whose variable is
+/// `prefix` and its name in capitals, or else `VARIABLE=option`.
+pub(crate) fn variables(prefix: &str, listed: &'static str) -> Vec<(String, &'static str)> {
+    let pair = |word: &'static str| match word.split_once('=') {
+        Some((variable, option)) => (variable.to_owned(), option),
+        None => (prefix.to_owned() + &word.to_uppercase().replace('-', "_"), word),
+    };
+    listed.split_ascii_whitespace().map(pair).collect()
 }
 
 fn with_dashes(name: &str) -> String {

@@ -53,16 +53,11 @@ impl<'a> Allocation<'a> {
         };
         let is_limited = self.steps().is_some_and(|steps| steps.counts_nodes(layout));
         if (counts_nodes || is_limited) && layout.per_node.is_none() {
-            let why = match counts_nodes {
-                true => {
-                    "the runner counts nodes, and the request does not put as many tasks on each"
-                }
-                false => {
-                    "a node runs fewer steps than it has CPUs, and the request does not put as many tasks on each"
-                }
-            };
-            let advice = Some("give --nodes and --ntasks-per-node".into());
-            return Err(LeaveReason { advice, ..LeaveReason::new(Cause::CannotCap, why) });
+            let what =
+                if counts_nodes { "the runner counts nodes" } else { "a node holds few steps" };
+            let why = format!("{what}, and the request does not put as many tasks on each");
+            let advice = "give --nodes and --ntasks-per-node";
+            return Err(LeaveReason::new(Cause::CannotCap, why).advising(advice));
         }
         if farm.times_waiting && self.steps_may_wait() {
             let why = "parallel's --timeout also counts the wait for a free step";

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 
 use super::*;
@@ -8,7 +10,7 @@ use crate::read::{Format, Submission};
 use crate::simulate::{Setup, Turn, simulate};
 use crate::slurm::farm::{Farm, Packing, Started};
 use crate::slurm::profile::{MixedSpeed, Seal};
-use crate::slurm::request::{Claim, Cpus};
+use crate::slurm::request::{Claim, Cpus, SlurmRequest};
 use crate::slurm::ruling::Ruling;
 use crate::source::Source;
 use crate::testing::{seeded, small_workflow, workflow};
@@ -29,12 +31,17 @@ fn farm(workflow: &Workflow, request: &SlurmRequest, packing: Packing) -> BatchJ
     BatchJob { submission, request: request.clone(), farm, error_files: Vec::new() }
 }
 
+fn study<'a>(context: &'a Context, job: &'a BatchJob) -> Study<'a> {
+    static NOTHING: LazyLock<Live> = LazyLock::new(Live::default);
+    Study { context, job, live: &NOTHING }
+}
+
 fn hinted(submission: &BatchJob) -> Estimate {
     estimate::runtimes(submission.workflow.as_ref().unwrap(), &Sources::default())
 }
 
 fn decided(policy: &str, submission: &BatchJob) -> Decision {
-    plan(&context(policy), submission, Some(&hinted(submission))).decision
+    study(&context(policy), submission).plan(Some(&hinted(submission))).decision
 }
 
 fn makespan(workflow: &Workflow, seconds: &[f64], slots: Slots) -> f64 {
@@ -169,8 +176,7 @@ fn a_farm_on_nodes_of_two_speeds_is_predicted_for_both_and_bounded_by_the_slow()
     );
     let request = on_nodes(4);
     let submission = farm(&workflow(&[1.0, 1.0, 1.0, 100.0], &[]), &request, Packing::OnePerTask);
-    let real =
-        profile_estimated(&context, &submission, Some(&hinted(&submission)), &Live::default());
+    let real = study(&context, &submission).profile_from(Some(&hinted(&submission)));
     let times = |change: fn(&mut MixedSpeed)| {
         let mut profile = real.clone();
         change(profile.mixed_speed.as_mut().unwrap());
@@ -229,7 +235,7 @@ fn no_size_rests_on_how_many_tasks_a_worker_may_turn_out_to_hold() {
 #[test]
 fn steps_that_wait_in_slurm_keep_no_order() {
     let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(4) };
-    let hardware = hardware(&context(""), &Live::default(), &request);
+    let hardware = Hardware::of(&Default::default(), &Live::default(), &request, &[]);
     let races = |cpus, started| {
         let packing = Packing::Steps { claim: Claim { cpus, ..Claim::EXACT }, started };
         let (farm, layout) = (Farm::new(packing), Layout::of(&request).unwrap());
@@ -246,8 +252,12 @@ fn the_master_rank_is_counted() {
     let script = Source::open(case).unwrap();
     let job = crate::formats::batch_script(&script, &Default::default()).unwrap();
     let (context, live) = (context("[[class]]\nname = 'a'\ncores = 1"), Live::default());
-    let decision =
-        decide(setting(&context), &job.request, &profile(&context, &job, &live).unwrap()).decision;
+    let decision = decide(
+        setting(&context),
+        &job.request,
+        &Study { context: &context, job: &job, live: &live }.profile().unwrap(),
+    )
+    .decision;
     assert_eq!((decision.action, decision.slots), (Action::Leave, Some(Slots(9))));
 }
 
@@ -334,8 +344,7 @@ fn no_forged_number_leads_to_a_panic_or_to_an_invalid_request() {
     let request = SlurmRequest { tasks_per_node: Some(Slots(2)), ..on_nodes(8) };
     let submission = farm(&workflow(&[60.0; 6], &[]), &request, Packing::OnePerTask);
     let seal = Seal::of(b"script", "/".as_ref());
-    let real =
-        profile_estimated(&context, &submission, Some(&hinted(&submission)), &Live::default());
+    let real = study(&context, &submission).profile_from(Some(&hinted(&submission)));
     let real = serde_json::to_string(&real).unwrap();
 
     let mut accepted = 0;

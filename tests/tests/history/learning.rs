@@ -82,7 +82,10 @@ fn a_bad_line_is_named_and_the_rest_is_learned() {
     let log = desk.write("job.log", joblog(1000, 5).replace("1002", "soon"));
     let output = desk.learn_command().arg(desk.path("missing")).arg(log).output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(complaint.contains(r#"job.log:3: Starttime is "soon", not a number"#), "{complaint}");
+    assert!(
+        complaint.contains(r#"job.log:3: Starttime is "soon", which is not a number"#),
+        "{complaint}"
+    );
     assert!(complaint.contains("missing: No such file"), "{complaint}");
     assert_eq!((output.status.code(), desk.own_snapshot().runs[0].attempts), (Some(1), 4));
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use dagfit::Result;
+use dagfit::read::command::is_among;
 use dagfit::units::Bytes;
 
 use super::records::{Listing, Record};
@@ -10,22 +11,8 @@ use crate::batch::classify::Machine;
 use crate::batch::hostlist::MAX_HOSTS;
 
 /// States and flags under which a node takes no ordinary job.
-const AWAY: [&str; 14] = [
-    "down",
-    "drain",
-    "drained",
-    "draining",
-    "error",
-    "fail",
-    "failing",
-    "future",
-    "inval",
-    "invalid_reg",
-    "maint",
-    "maintenance",
-    "not_responding",
-    "reserved",
-];
+const AWAY: &str = "down drain drained draining error fail failing future inval invalid_reg maint \
+    maintenance not_responding reserved";
 
 /// The nodes by name.
 pub fn read(listing: &Listing) -> Result<BTreeMap<String, Machine>> {
@@ -54,7 +41,7 @@ fn machine(record: &Record) -> Result<Machine> {
         record.list("State").chain(record.list("StateFlags")).flat_map(|state| state.split('+'));
     let away = |flag: &str| {
         flag.ends_with('*')
-            || AWAY.contains(&flag.trim_end_matches(['~', '$', '@']).to_lowercase().as_str())
+            || is_among(&flag.trim_end_matches(['~', '$', '@']).to_lowercase(), AWAY)
     };
     let reserved = record.mebibytes("MemSpecLimit")?.unwrap_or_default();
     // A node with no RealMemory in slurm.conf is shown with 1 MB.

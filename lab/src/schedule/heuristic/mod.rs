@@ -28,22 +28,20 @@ pub use validate::validate;
 pub const OPERATION_TIME: Seconds = Seconds(1e-6);
 
 /// What a heuristic does. The library knows only their names.
-pub trait Scheduler: Copy {
-    fn heuristic(self) -> Heuristic;
-
+pub trait Scheduler: Copy + Into<Heuristic> {
     fn schedule(self, graph: &TaskGraph, platform: &Platform) -> Schedule {
         self.prepare(graph, platform).schedule(platform)
     }
 
     /// Orders the tasks once, by their costs on `platform`, to schedule them at many sizes.
     fn prepare<'a>(self, graph: &'a TaskGraph, platform: &Platform) -> Prepared<'a> {
-        let order = match self.heuristic() {
+        let order = match self.into() {
             Heuristic::Mcp => order::by_latest_start(graph, platform),
             Heuristic::Dls => order::by_dynamic_level(graph),
             Heuristic::Heft => order::by_upward_rank(graph, platform),
             Heuristic::Fca | Heuristic::Fcfs | Heuristic::Greedy => Vec::new(),
         };
-        Prepared { heuristic: self.heuristic(), graph, order }
+        Prepared { heuristic: self.into(), graph, order }
     }
 
     /// The steps that the pseudo-code takes, however few this implementation needs.
@@ -54,7 +52,7 @@ pub trait Scheduler: Copy {
         let (tasks, hosts) = (tasks as f64, f64::from(hosts));
         let pass = tasks + edges as f64;
         let sorting = tasks * tasks.max(1.0).log2();
-        match self.heuristic() {
+        match self.into() {
             Heuristic::Mcp | Heuristic::Heft => pass * (1.0 + hosts) + sorting,
             Heuristic::Dls => pass * (2.0 + hosts) + sorting,
             Heuristic::Fca => pass + tasks * hosts.max(1.0).log2(),
@@ -70,11 +68,7 @@ pub trait Scheduler: Copy {
     }
 }
 
-impl Scheduler for Heuristic {
-    fn heuristic(self) -> Heuristic {
-        self
-    }
-}
+impl Scheduler for Heuristic {}
 
 /// A heuristic that has ordered one graph's tasks.
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use dagfit::decide::{Context, Decision};
 use dagfit::slurm::request::SlurmRequest;
 use dagfit::slurm::ruling::{Setting, decide};
 use dagfit::slurm::script::Invocation;
-use dagfit::slurm::sizing::{Live, LivePartition, NodeKind, profile};
+use dagfit::slurm::sizing::{Live, LivePartition, NodeKind, Study};
 use dagfit::source::Source;
 use dagfit::units::{Cores, Nodes};
 
@@ -63,7 +63,8 @@ impl Cluster {
         let submission = dagfit::formats::batch_script(&source, &invocation).unwrap();
         let context = Context::new(Policy::default()).unwrap();
         let Context { policy, site, requester, now, .. } = &context;
-        let profile = profile(&context, &submission, &self.live).unwrap();
+        let profile =
+            Study { context: &context, job: &submission, live: &self.live }.profile().unwrap();
         let mut request = request(&submission).clone();
         between(&mut request);
         let setting = Setting { policy, site, requester, now: *now, shows_bids: false };
