@@ -23,7 +23,9 @@ impl Allocation<'_> {
             let keeps = on_node(Slots(middle * step)) >= on_node(layout.tasks);
             (too_few, enough) = if keeps { (too_few, middle) } else { (middle, enough) };
         }
-        if enough == 1 || enough.saturating_mul(step) < layout.tasks.0 {
+        // Tasks that do not divide among the nodes could leave the last one with few at any size.
+        let is_uneven = layout.nodes > Some(Nodes(1)) && layout.per_node.is_none();
+        if !is_uneven && (enough == 1 || enough.saturating_mul(step) < layout.tasks.0) {
             return Ok(Slots(enough * step));
         }
         let why = format!(

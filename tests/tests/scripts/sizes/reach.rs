@@ -42,6 +42,7 @@ fn tasks_that_no_step_confines_keep_a_full_node() {
     assert_eq!(cluster.size("-n32", "disBatch list"), Some(8));
     assert_eq!(cluster.size("-n32", &steps(3, "--exact --mem=0")), Some(8));
     assert_eq!(cluster.size("-n32", &steps(9, "--exact --mem=0")), Some(16));
+    cluster.leaves("-N3 -n23", "disBatch list", "a task may use all");
     assert_eq!(cluster.size("-n32 --exclusive", "disBatch list"), Some(8));
 
     let least = PartitionMinimum { name: "main".into(), min_nodes: Some(Nodes(3)), qos: None };
