@@ -4,8 +4,8 @@
 
 use std::path::Path;
 
-use dagfit::history::log::Log;
 use dagfit::history::Snapshot;
+use dagfit::history::log::Log;
 use dagfit::slurm::accounting::sacct;
 use dagfit::source::Source;
 

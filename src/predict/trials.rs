@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Baseline, Point, Question};
 use crate::estimate::{RuntimeSource, Runtimes};
-use crate::simulate::{Order, Outcome, Setup, Turn, simulate};
+use crate::simulate::{Dispatcher, Order, Outcome, Setup, Turn, simulate};
 use crate::units::{Seconds, Slots};
 use crate::workflow::Workflow;
 
@@ -20,6 +20,8 @@ const COARSE_PARTS: u32 = 100;
 /// Whether a job is ready just before a negotiation or just after is luck, as is its place in a
 /// shuffled queue, and no count may rest on luck. So certain runtimes are run several times.
 const MAX_LUCKY_RUNS: usize = 9;
+/// Job steps really do start in any order, and nine runs often miss a one-in-five chance.
+const MAX_RACES: usize = 99;
 /// The vertices and edges of those runs together. In a large workflow the luck of the cycles evens
 /// out by itself. That of a shuffle does not: one long task can come last.
 const CYCLE_LUCK_EVENTS: usize = 200_000;
@@ -137,11 +139,11 @@ fn run_cases(
     setup: Setup,
     roomier: Option<Setup>,
 ) -> Vec<Vec<Outcome>> {
-    let mut outcomes = Vec::new();
+    let (mut outcomes, races) = (Vec::new(), turns.contains(&Turn::Racing(0)));
     for mut setup in [setup].into_iter().chain(roomier) {
         for &turn in turns {
             setup.dispatcher.turn = turn;
-            outcomes.push(run_scenarios(workflow, runtimes, order, setup.clone()));
+            outcomes.push(run_scenarios(workflow, runtimes, order, setup.clone(), races));
         }
     }
     outcomes
@@ -152,14 +154,15 @@ fn run_scenarios(
     runtimes: &Runtimes,
     order: &Order,
     mut setup: Setup,
+    races: bool,
 ) -> Vec<Outcome> {
     if runtimes.source == RuntimeSource::Shape {
         setup.dispatcher = setup.dispatcher.without_delays();
     }
-    let cycle = setup.dispatcher.cycle;
-    let turn = setup.dispatcher.turn;
+    let Dispatcher { cycle, turn, .. } = setup.dispatcher;
     let affordable = CYCLE_LUCK_EVENTS / (runtimes.expected.len() + workflow.stored_edges() + 1);
     let repeats = match runtimes.scenarios.len() {
+        0 if turn.is_by_luck() && races => affordable.clamp(MAX_LUCKY_RUNS, MAX_RACES),
         0 if turn.is_by_luck() => MAX_LUCKY_RUNS,
         // An odd number has about as many longer cycles as shorter ones.
         0 if cycle > Seconds::ZERO => affordable.min(MAX_LUCKY_RUNS).saturating_sub(1) | 1,
@@ -235,7 +238,7 @@ mod tests {
         let runtimes = Runtimes { expected, scenarios: Vec::new(), source, evidence };
         let mut setup = Setup::ideal(Slots(100));
         setup.dispatcher.turn = Turn::Shuffled(0);
-        let runs = run_scenarios(&workflow, &runtimes, &Order::first_come(&workflow), setup);
+        let runs = run_scenarios(&workflow, &runtimes, &Order::first_come(&workflow), setup, false);
         // The short tasks take 1,000 s in all.
         let starts: Vec<_> = runs.iter().map(|run| run.makespan.0 - 3000.0).collect();
         assert!(starts.iter().any(|&start| start < 500.0), "{starts:?}");

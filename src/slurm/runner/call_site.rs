@@ -79,11 +79,9 @@ impl<'a> CallSite<'a> {
 
     /// Opens a file that the count depends on.
     pub(crate) fn open(&mut self, name: &str) -> Result<Source, CountError> {
-        let Some(path) = self.resolve(name) else {
-            let what =
-                format!("the path of `{}` is known only once the job runs", marks::shown(name));
-            return Err(self.leave(Cause::UnknownCount, what).into());
-        };
+        let what =
+            || format!("the path of `{}` is known only once the job runs", marks::shown(name));
+        let path = self.resolve(name).ok_or_else(|| self.leave(Cause::UnknownCount, what()))?;
         self.open_path(&path)
     }
 

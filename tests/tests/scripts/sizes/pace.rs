@@ -46,3 +46,14 @@ fn a_long_step_may_be_overtaken_by_those_that_the_loop_starts_after_it() {
     let in_order = "parallel -j $SLURM_NTASKS srun --exact -N1 -n1 ./fit ::: {1..4}";
     assert_eq!(cluster.size("-N3", in_order), Some(2));
 }
+
+#[test]
+fn a_one_in_five_chance_of_waiting_is_seen_wherever_the_long_step_stands() {
+    let cluster = Cluster::with_cpus(4);
+    for long in 1..=15 {
+        cluster
+            .folder
+            .write("job.runtimes.csv", &format!("task,seconds\nfit_{long},1200\n*,600\n"));
+        assert_eq!(cluster.size(SIXTEEN, &steps(15, "--exact")), None, "{long}");
+    }
+}
