@@ -5,7 +5,6 @@
 use std::path::Path;
 
 use dagfit::history::Snapshot;
-use dagfit::history::log::Log;
 use dagfit::slurm::accounting::sacct;
 use dagfit::source::Source;
 

@@ -2,7 +2,6 @@
 
 #![no_main]
 
-use dagfit::slurm::script;
 use dagfit::source::Source;
 use dagfit_fuzz::{check, has_large_count};
 
