@@ -53,7 +53,7 @@ fn observing_records_the_count_and_holds_nothing_back() {
             assert!(job.text("DagfitAudit").ends_with("mode=observe advised=2"), "{job:#?}");
         }
         release(&user);
-        assert!(dag.complete().notice().contains("observed only: 2 slots"));
+        assert!(dag.complete().notice().contains("observed only: 2 running jobs"));
         let record = dag.record();
         assert_eq!((record.applied, record.decision.slots), (false, Some(Slots(2))));
     });

@@ -14,7 +14,7 @@ fn an_edit_of_the_policy_holds_for_the_next_dag_with_no_daemon_told() {
     on_each_version(|version| {
         let pool = Pool::builder(version).speeds("1x3000").start();
         for (policy, notice) in [
-            ("", "observed only: 2 slots"),
+            ("", "observed only: 2 running jobs"),
             (ENFORCE, ": 2 running jobs in place of 5"),
             ("mode = 'enforce'\nmin_slots = 4", ": 4 running jobs in place of 5"),
         ] {

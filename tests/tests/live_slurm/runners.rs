@@ -96,5 +96,6 @@ fn pegasus_mpi_cluster_keeps_its_master_rank() {
     let tasks = (0..8).map(|task| format!("TASK t{task} /bin/sleep 3600\n"));
     user.write("w.dag", tasks.collect::<String>());
     user.write("job.sh", "#!/bin/bash\n#SBATCH -n20 -t70\nsrun pegasus-mpi-cluster w.dag\n");
-    assert_eq!(user.sbatch(&["job.sh"]).tasks(), 9);
+    // Eight workers and the master need five nodes of two CPUs.
+    assert_eq!(user.sbatch(&["job.sh"]).tasks(), 10);
 }
